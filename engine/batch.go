@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"encoding/hex"
+	"sync/atomic"
+)
+
+// Batch is a run of rows, stored by column. Batches are pooled: a [Sink] that
+// needs one after Write returns calls Retain, and later Release.
+type Batch struct {
+	Columns []Column
+
+	rows    int
+	holders atomic.Int32
+	pool    *batchPool
+}
+
+// Rows is the number of rows.
+func (b *Batch) Rows() int { return b.rows }
+
+// Size is the number of bytes that the values take.
+func (b *Batch) Size() int {
+	size := 0
+	for i := range b.Columns {
+		size += b.Columns[i].size()
+	}
+	return size
+}
+
+// Retain keeps the batch out of the pool until a matching Release.
+func (b *Batch) Retain() { b.holders.Add(1) }
+
+// Release ends a Retain.
+func (b *Batch) Release() {
+	if b.holders.Add(-1) == 0 {
+		b.pool.put(b)
+	}
+}
+
+// Values renders a row for a [DirtyRow]. Bytes show as hex, instants in UTC.
+func (b *Batch) Values(row int) []*string {
+	var plain Formats
+	values := make([]*string, len(b.Columns))
+	for i := range b.Columns {
+		c := &b.Columns[i]
+		var text string
+		switch {
+		case c.IsNull(row):
+			continue
+		case c.Kind == Bytes:
+			v := c.BytesAt(row)
+			text = `\x` + hex.EncodeToString(v[:min(len(v), maxDirtyValue)])
+		case c.Kind.inData():
+			v := c.BytesAt(row)
+			text = string(v[:min(len(v), 2*maxDirtyValue)])
+		default:
+			text = string(plain.Printer(c.Kind)(nil, c, row))
+		}
+		values[i] = &text
+	}
+	return values
+}
+
+// batchPool recycles the batches of one task.
+type batchPool struct{ free chan *Batch }
+
+const (
+	pooledBatches = 64
+	// A batch that one huge row has grown is left to the collector.
+	maxPooledBytes = 8 << 20
+)
+
+func newBatchPool() *batchPool { return &batchPool{free: make(chan *Batch, pooledBatches)} }
+
+func (p *batchPool) get(width int) *Batch {
+	var b *Batch
+	select {
+	case b = <-p.free:
+	default:
+		b = &Batch{pool: p}
+	}
+	if cap(b.Columns) < width {
+		b.Columns = make([]Column, width)
+	}
+	b.Columns = b.Columns[:width]
+	b.holders.Store(1)
+	return b
+}
+
+func (p *batchPool) put(b *Batch) {
+	held := 0
+	for i := range b.Columns {
+		held += cap(b.Columns[i].Data)
+	}
+	if held > maxPooledBytes {
+		return
+	}
+	select {
+	case p.free <- b:
+	default:
+	}
+}

@@ -1,0 +1,134 @@
+package engine
+
+import "math"
+
+// Infinity and its negative stand in Ints for PostgreSQL's infinite dates and
+// timestamps.
+const Infinity = math.MaxInt64
+
+// Column holds one column of a [Batch]. A NULL takes a row in the slices like
+// any value, and reads as zero or as empty. Append only what [Kind] calls for.
+type Column struct {
+	Kind   Kind
+	Ints   []int64
+	Nanos  []int32
+	Floats []float64
+	// Data holds the variable-length values end to end; row i ends at Ends[i].
+	Data []byte
+	Ends []int
+
+	// nulls grows only as far as the last NULL, so other appends never touch it.
+	nulls []uint64
+}
+
+// Len is the number of rows.
+func (c *Column) Len() int {
+	switch {
+	case c.Kind.inData():
+		return len(c.Ends)
+	case c.Kind.inFloats():
+		return len(c.Floats)
+	default:
+		return len(c.Ints)
+	}
+}
+
+// IsNull reports whether the row is NULL.
+func (c *Column) IsNull(row int) bool {
+	return row>>6 < len(c.nulls) && c.nulls[row>>6]&(1<<(row&63)) != 0
+}
+
+// BytesAt is a Text, Bytes or Decimal value. It points into the column.
+func (c *Column) BytesAt(row int) []byte {
+	start := 0
+	if row > 0 {
+		start = c.Ends[row-1]
+	}
+	return c.Data[start:c.Ends[row]]
+}
+
+// AppendInt adds a Bool, Int64, Uint64, Date or Time.
+func (c *Column) AppendInt(v int64) { c.Ints = append(c.Ints, v) }
+
+// AppendFloat adds a Float32 or Float64.
+func (c *Column) AppendFloat(v float64) { c.Floats = append(c.Floats, v) }
+
+// AppendTimestamp adds a Timestamp or Instant; nanos is from 0 to 999,999,999.
+func (c *Column) AppendTimestamp(seconds int64, nanos int32) {
+	c.Ints = append(c.Ints, seconds)
+	c.Nanos = append(c.Nanos, nanos)
+}
+
+// AppendBytes adds a copy of a Text, Bytes or Decimal value.
+func (c *Column) AppendBytes(v []byte) {
+	c.Data = append(c.Data, v...)
+	c.Ends = append(c.Ends, len(c.Data))
+}
+
+// EndValue adds, as one value, what the caller has appended to Data itself.
+func (c *Column) EndValue() { c.Ends = append(c.Ends, len(c.Data)) }
+
+// AppendNull adds a NULL of any kind.
+func (c *Column) AppendNull() {
+	c.markNull(c.Len())
+	switch {
+	case c.Kind.inData():
+		c.EndValue()
+	case c.Kind.inFloats():
+		c.AppendFloat(0)
+	case c.Kind.hasNanos():
+		c.AppendTimestamp(0, 0)
+	default:
+		c.AppendInt(0)
+	}
+}
+
+// AppendFrom adds one row of a column of the same kind.
+func (c *Column) AppendFrom(src *Column, row int) {
+	switch {
+	case src.IsNull(row):
+		c.AppendNull()
+	case c.Kind.inData():
+		c.AppendBytes(src.BytesAt(row))
+	case c.Kind.inFloats():
+		c.AppendFloat(src.Floats[row])
+	case c.Kind.hasNanos():
+		c.AppendTimestamp(src.Ints[row], src.Nanos[row])
+	default:
+		c.AppendInt(src.Ints[row])
+	}
+}
+
+// Reset empties the column and gives it a kind, keeping its memory.
+func (c *Column) Reset(kind Kind) {
+	c.truncate(0)
+	c.Kind = kind
+}
+
+func (c *Column) markNull(row int) {
+	for len(c.nulls) <= row>>6 {
+		c.nulls = append(c.nulls, 0)
+	}
+	c.nulls[row>>6] |= 1 << (row & 63)
+}
+
+// truncate also drops bytes that were appended to Data and never ended.
+func (c *Column) truncate(rows int) {
+	c.Ints = c.Ints[:min(rows, len(c.Ints))]
+	c.Nanos = c.Nanos[:min(rows, len(c.Nanos))]
+	c.Floats = c.Floats[:min(rows, len(c.Floats))]
+	c.Ends = c.Ends[:min(rows, len(c.Ends))]
+	c.Data = c.Data[:0]
+	if n := len(c.Ends); n > 0 {
+		c.Data = c.Data[:c.Ends[n-1]]
+	}
+	if word := rows >> 6; word < len(c.nulls) {
+		c.nulls = c.nulls[:word+1]
+		c.nulls[word] &= 1<<(rows&63) - 1
+	}
+}
+
+// size counts 8 bytes for a fixed-width value, as DataX does.
+func (c *Column) size() int {
+	return len(c.Data) + 8*(len(c.Ints)+len(c.Floats))
+}

@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// Counts tallies the rows of a task or a run. Once it is over, Read is the sum
+// of Written, Dirty and Filtered.
+type Counts struct {
+	Read       int64 `json:"read"`
+	Written    int64 `json:"written"`
+	Dirty      int64 `json:"dirty"`
+	Filtered   int64 `json:"filtered"`
+	Bytes      int64 `json:"bytes"`
+	DirtyBytes int64 `json:"dirtyBytes"`
+}
+
+// Plus adds two tallies.
+func (c Counts) Plus(o Counts) Counts {
+	return Counts{
+		Read: c.Read + o.Read, Written: c.Written + o.Written, Dirty: c.Dirty + o.Dirty,
+		Filtered: c.Filtered + o.Filtered, Bytes: c.Bytes + o.Bytes, DirtyBytes: c.DirtyBytes + o.DirtyBytes,
+	}
+}
+
+// DirtyRow is a row that was left out because of its data.
+type DirtyRow struct {
+	// Where is the row's place, such as a file and line. The default is the
+	// split's label.
+	Where string `json:"where"`
+	// Column is the column at fault, if one is known.
+	Column string `json:"column,omitempty"`
+	Reason string `json:"reason"`
+	// Values has nil for NULL. The engine shortens long ones.
+	Values []*string `json:"values"`
+}
+
+// Bounds on what is kept of dirty rows; all of them are counted.
+const (
+	maxDirtyValue        = 1024
+	maxDirtyRowBytes     = 16 << 10
+	maxDirtyBytesPerTask = 128 << 10
+	maxDirtyRowsPerTask  = 1000
+)
+
+// shortened returns the row within the bounds above, and its size.
+func (d DirtyRow) shortened() (DirtyRow, int) {
+	d.Reason = shorten(d.Reason, maxDirtyValue)
+	values := make([]*string, 0, len(d.Values))
+	size := len(d.Where) + len(d.Reason)
+	for _, v := range d.Values {
+		if size > maxDirtyRowBytes {
+			values = append(values, new("…"))
+			break
+		}
+		size += len("null,")
+		if v != nil {
+			v = new(shorten(*v, maxDirtyValue))
+			size += len(*v)
+		}
+		values = append(values, v)
+	}
+	d.Values = values
+	return d, size
+}
+
+// shorten cuts text to about limit bytes, and shows bytes that are not UTF-8
+// as \xNN, since JSON would replace them.
+func shorten(text string, limit int) string {
+	const hexDigits = "0123456789abcdef"
+	var out strings.Builder
+	for len(text) > 0 {
+		if out.Len() >= limit {
+			return out.String() + "…"
+		}
+		r, n := utf8.DecodeRuneInString(text)
+		if r == utf8.RuneError && n == 1 {
+			out.Write([]byte{'\\', 'x', hexDigits[text[0]>>4], hexDigits[text[0]&15]})
+		} else {
+			out.WriteString(text[:n])
+		}
+		text = text[n:]
+	}
+	return out.String()
+}

@@ -1,0 +1,33 @@
+package engine
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"path/filepath"
+)
+
+// Env is what a plugin may know of the job around it.
+type Env struct {
+	Log *slog.Logger
+	// Formats holds the job's common.column settings. Its zone is final only
+	// once both sides are planned.
+	Formats Formats
+	// Dir is the folder from which the job was submitted.
+	Dir string
+	// Stdout is safe for concurrent use; each Write lands whole.
+	Stdout io.Writer
+	// Warn adds a warning to the run's summary, once for each distinct text.
+	Warn func(text string)
+}
+
+// Warnf formats a warning for Warn.
+func (e *Env) Warnf(format string, args ...any) { e.Warn(fmt.Sprintf(format, args...)) }
+
+// Abs resolves a local path as whoever submitted the job would.
+func (e *Env) Abs(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(e.Dir, path)
+}

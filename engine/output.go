@@ -1,0 +1,91 @@
+package engine
+
+import "fmt"
+
+// A batch is sent once it reaches either bound. They keep a batch within the
+// processor's cache while it is cast and encoded.
+const (
+	maxBatchRows  = 4096
+	maxBatchBytes = 256 << 10
+)
+
+// Output is where a [Reader] puts rows: it appends one value to each of
+// Columns, then calls EndRow.
+type Output struct {
+	// Columns has one column for each field of the source's schema. The slice
+	// and pointers to its elements stay valid until SetWidth.
+	Columns []Column
+	// MaxRowBytes is the size past which a row is dirty. A reader that would
+	// have to buffer such a row should skip it and call Reject instead.
+	MaxRowBytes int
+
+	rows   int
+	size   int
+	pool   *batchPool
+	send   func(*Batch) error
+	reject func(DirtyRow) error
+}
+
+// EndRow completes a row. An error means that the task is over: return it.
+func (o *Output) EndRow() error {
+	size := 0
+	for i := range o.Columns {
+		size += o.Columns[i].size()
+	}
+	if rowSize := size - o.size; rowSize > o.MaxRowBytes {
+		row := Batch{Columns: o.Columns}
+		return o.Reject(DirtyRow{Reason: o.TooLarge(rowSize), Values: row.Values(o.rows)})
+	}
+	o.rows++
+	o.size = size
+	if o.rows >= maxBatchRows || size >= maxBatchBytes {
+		return o.Flush()
+	}
+	return nil
+}
+
+// TooLarge is the reason to give for a row of at least size bytes that is past
+// MaxRowBytes.
+func (o *Output) TooLarge(size int) string {
+	return fmt.Sprintf("the row has %d bytes or more, past the limit of %d: raise core.transport.channel.byteCapacity",
+		size, o.MaxRowBytes)
+}
+
+// Reject counts the row being built as read and dirty, and drops whatever was
+// appended of it. An error means that the task is over: return it.
+func (o *Output) Reject(row DirtyRow) error {
+	for i := range o.Columns {
+		o.Columns[i].truncate(o.rows)
+	}
+	return o.reject(row)
+}
+
+// SetWidth makes the rows that follow have this many Text columns. Only a
+// reader whose [Source] is Ragged may call it, between rows.
+func (o *Output) SetWidth(width int) error {
+	if width == len(o.Columns) {
+		return nil
+	}
+	if err := o.Flush(); err != nil {
+		return err
+	}
+	if cap(o.Columns) < width {
+		o.Columns = make([]Column, width)
+	}
+	o.Columns = o.Columns[:width]
+	return nil
+}
+
+// Flush sends the completed rows now. The engine calls it when Read returns.
+func (o *Output) Flush() error {
+	if o.rows == 0 {
+		return nil
+	}
+	b := o.pool.get(len(o.Columns))
+	for i := range o.Columns {
+		b.Columns[i].Reset(o.Columns[i].Kind)
+		b.Columns[i], o.Columns[i] = o.Columns[i], b.Columns[i]
+	}
+	b.rows, o.rows, o.size = o.rows, 0, 0
+	return o.send(b)
+}

@@ -1,0 +1,198 @@
+package engine
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"unicode/utf8"
+	"unsafe"
+)
+
+// Parser appends the value that text stands for. On an error, which is the
+// reason for a dirty row, it appends nothing. narrowed tells that the kind had
+// no room for part of the value, as with 1.9 into an integer; see [Env.Narrowed].
+type Parser func(c *Column, text []byte) (narrowed bool, err error)
+
+// Parser returns the parser for a kind. The whole text must match: there is no
+// trimming. Bytes are taken as they are.
+func (f Formats) Parser(kind Kind) Parser {
+	switch kind {
+	case Text:
+		return parseText
+	case Decimal:
+		return parseDecimal
+	case Bool:
+		return parseBool
+	case Int64, Uint64:
+		return parseInteger
+	case Float32, Float64:
+		return parseFloat
+	case Date, Time, Timestamp, Instant:
+		return f.timeParser()
+	default:
+		return func(c *Column, text []byte) (bool, error) {
+			c.AppendBytes(text)
+			return false, nil
+		}
+	}
+}
+
+// Narrowed warns that a column's values lose a part in becoming this kind.
+func (e *Env) Narrowed(column string, kind Kind) {
+	lost := "digits are rounded off"
+	switch kind {
+	case Int64, Uint64:
+		lost = "fractions are cut off"
+	case Date:
+		lost = "the time of day is dropped"
+	case Time:
+		lost = "the date is dropped"
+	}
+	e.Warnf("column %s: %s to fit %s", column, lost, kind)
+}
+
+func badValue(text []byte, problem string) error {
+	return fmt.Errorf("%q %s", shorten(string(text[:min(len(text), 100)]), 64), problem)
+}
+
+func outOfRange(text []byte, kind Kind) error {
+	return badValue(text, "is out of range for "+kind.String())
+}
+
+func parseText(c *Column, text []byte) (bool, error) {
+	if !utf8.Valid(text) {
+		return false, errors.New("the value is not valid UTF-8: set the encoding that it is in")
+	}
+	c.AppendBytes(text)
+	return false, nil
+}
+
+func parseDecimal(c *Column, text []byte) (bool, error) {
+	if _, ok := SplitDecimal(text); !ok {
+		return false, badValue(text, "is not a number")
+	}
+	c.AppendBytes(text)
+	return false, nil
+}
+
+func parseBool(c *Column, text []byte) (bool, error) {
+	switch {
+	case len(text) == 4 && bytes.EqualFold(text, []byte("true")):
+		c.AppendInt(1)
+	case len(text) == 5 && bytes.EqualFold(text, []byte("false")):
+		c.AppendInt(0)
+	default:
+		return false, badValue(text, "is not true or false")
+	}
+	return false, nil
+}
+
+func parseInteger(c *Column, text []byte) (bool, error) {
+	if v, ok := shortInteger(text); ok && (v >= 0 || c.Kind == Int64) {
+		c.AppendInt(v)
+		return false, nil
+	}
+	d, ok := SplitDecimal(text)
+	if !ok {
+		return false, badValue(text, "is not a number")
+	}
+	size, cut, err := d.magnitude()
+	if err != nil {
+		return false, outOfRange(text, c.Kind)
+	}
+	v, err := signed(c.Kind, d.Negative, size)
+	if err != nil {
+		return false, outOfRange(text, c.Kind)
+	}
+	c.AppendInt(v)
+	return cut, nil
+}
+
+// shortInteger reads the usual case: plain digits, too few to overflow.
+func shortInteger(text []byte) (v int64, ok bool) {
+	negative := len(text) > 0 && text[0] == '-'
+	if negative {
+		text = text[1:]
+	}
+	if len(text) == 0 || len(text) > 18 {
+		return 0, false
+	}
+	for _, d := range text {
+		if d-'0' > 9 {
+			return 0, false
+		}
+		v = v*10 + int64(d-'0')
+	}
+	if negative {
+		v = -v
+	}
+	return v, true
+}
+
+func parseFloat(c *Column, text []byte) (bool, error) {
+	d, ok := SplitDecimal(text)
+	if !ok {
+		return false, badValue(text, "is not a number")
+	}
+	bits, digits := 64, 17
+	if c.Kind == Float32 {
+		bits, digits = 32, 9
+	}
+	v, err := strconv.ParseFloat(unsafe.String(&text[0], len(text)), bits)
+	if err != nil {
+		return false, outOfRange(text, c.Kind)
+	}
+	narrowed := false
+	if v == 0 || len(text) > digits {
+		highest, lowest := d.Span()
+		if v == 0 && highest >= lowest {
+			return false, outOfRange(text, c.Kind)
+		}
+		narrowed = highest-lowest >= digits
+	}
+	c.AppendFloat(v)
+	return narrowed, nil
+}
+
+func (f Formats) timeParser() Parser {
+	var own []*Pattern
+	for _, p := range []*Pattern{f.DateTime, f.Date, f.Time} {
+		if p != nil {
+			own = append(own, p)
+		}
+	}
+	problem := "is not a date or time in a known format: set the column's format or common.column.extraFormats"
+	if f.onlyPattern {
+		own, problem = own[:1], fmt.Sprintf("is not a valid date or time in the format %q", f.DateTime.text)
+	}
+	own = append(own, f.Extra...)
+	return func(c *Column, text []byte) (bool, error) {
+		var m moment
+		ok := false
+		for i := 0; i < len(own) && !ok; i++ {
+			m, ok = own[i].parse(text)
+		}
+		if !ok && !f.onlyPattern {
+			m, ok = parseISO(text)
+		}
+		if !ok {
+			return false, badValue(text, problem)
+		}
+		cut, err := m.appendTo(c, f.Zone)
+		if err != nil {
+			return false, outOfRange(text, c.Kind)
+		}
+		return cut, nil
+	}
+}
+
+// narrowFloat fits v into a kind of float.
+func narrowFloat(kind Kind, v float64) (fitted float64, ok bool) {
+	if kind == Float64 {
+		return v, true
+	}
+	fitted = float64(float32(v))
+	return fitted, math.IsInf(fitted, 0) == math.IsInf(v, 0) && (fitted == 0) == (v == 0)
+}

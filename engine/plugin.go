@@ -1,0 +1,199 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// Plugins is the set of plugins that a binary offers.
+type Plugins struct {
+	Readers []Plugin[Reader]
+	Writers []Plugin[Writer]
+}
+
+// Plugin is a reader or writer under the name that job files use.
+//
+// New returns a pointer to the plugin's config struct, into which the job's
+// "parameter" object is decoded. Its tags also give validation, the template
+// and the reference page:
+//
+//	json:"key"       the key; an embedded struct without one is flattened
+//	help:"..."       one or two sentences for the reference
+//	default:"v"      the value when the key is absent
+//	enum:"a,b"       the valid values; ",,fold" at the end ignores case
+//	example:"JSON"   puts the key in the template with this value
+//	opts:"x,y"       any of:
+//	    required     absent, null, "" and [] are refused
+//	    present      absent and null are refused, but "" is a value
+//	    secret       never shown
+//	    blank        "" means absent
+//	    single       a list that may be given as one bare value
+//	    shorthand    a bare value in place of the enclosing object fills this field
+//	    resolved     a ${variable} left without a value is refused, not warned of
+//
+// Fields may be strings, booleans, numbers, structs, map[string]string, or
+// slices of or pointers to those; a pointer or slice stays nil when its key is
+// absent. A config that has a method Validate() error gets it called after
+// decoding, in every process, and may fill its unexported fields there.
+type Plugin[T any] struct {
+	Name    string
+	Summary string
+	New     func() T
+}
+
+// Reader is the source side of a job.
+type Reader interface {
+	// Plan checks the source and splits it for this many channels. It changes
+	// nothing, and refuses to make more than MaxTasks splits.
+	Plan(ctx context.Context, env *Env, channels int) (*Source, error)
+	// Read puts one split's rows into out, with the kinds of src.Schema.
+	// src.Splits is empty here. Read may be called for several splits at once,
+	// and returns soon after ctx ends.
+	Read(ctx context.Context, env *Env, src *Source, split Split, out *Output) error
+}
+
+// MaxTasks is the most tasks that one run may have.
+const MaxTasks = 100_000
+
+// Source is a reader's plan. It is frozen for the life of the run.
+type Source struct {
+	// Schema may be empty only if the source is Ragged and has no rows.
+	Schema Schema `json:"schema"`
+	// Ragged says that all columns are Text and that rows may differ in width
+	// from Schema; see Output.SetWidth.
+	Ragged bool `json:"ragged,omitempty"`
+	// Parts counts the tables, queries or files. A writer with several tables
+	// pairs them with the parts, in order.
+	Parts  int     `json:"parts"`
+	Splits []Split `json:"splits,omitempty"`
+	// Zone is the database session's time zone, as LoadZone takes it.
+	Zone string `json:"zone,omitempty"`
+	// Spec is the reader's own, for what all splits share.
+	Spec json.RawMessage `json:"spec,omitempty"`
+	// Notes are lines for `dray check`, such as the path that the rows take.
+	Notes []string `json:"notes,omitempty"`
+	// LocalFiles are files that every executor must see as the planner does.
+	LocalFiles []string `json:"localFiles,omitempty"`
+}
+
+// Split is one task's share of the source.
+type Split struct {
+	// Label names the split for people, and holds no secret.
+	Label string `json:"label"`
+	Part  int    `json:"part,omitempty"`
+	// Host, if set, lets the planner spread the tasks in flight over servers.
+	Host string `json:"host,omitempty"`
+	// Rows and Bytes are estimates for the progress bar; zero is unknown.
+	Rows  int64 `json:"rows,omitempty"`
+	Bytes int64 `json:"bytes,omitempty"`
+	// Spec is the reader's own. Keep it under 256 KiB.
+	Spec json.RawMessage `json:"spec,omitempty"`
+}
+
+// Writer is the target side of a job. One that has anything to do before or
+// after the tasks is also a [Committer].
+type Writer interface {
+	// Plan checks the target against the source. It changes nothing.
+	Plan(ctx context.Context, env *Env, src *Source) (*Target, error)
+	// Open starts one attempt at a task; several may be open at once. ctx lasts
+	// as long as the attempt.
+	Open(ctx context.Context, env *Env, attempt *Attempt) (Sink, error)
+}
+
+// Target is a writer's plan. It is frozen for the life of the run.
+type Target struct {
+	// Schema has one field for each of the source's. The engine casts to its
+	// kinds, and rejects the rows that do not fit, before the Sink sees them.
+	Schema Schema `json:"schema"`
+	// Ragged says that the Sink also takes a Ragged source's rows of another
+	// width, as Text. Otherwise such rows are dirty.
+	Ragged bool `json:"ragged,omitempty"`
+	// Zone, Spec and Notes are as in Source.
+	Zone  string          `json:"zone,omitempty"`
+	Spec  json.RawMessage `json:"spec,omitempty"`
+	Notes []string        `json:"notes,omitempty"`
+	// LocalDirs are folders, which need not exist yet, that every executor must
+	// share with the planner.
+	LocalDirs []string `json:"localDirs,omitempty"`
+}
+
+// Attempt is one try at one task.
+type Attempt struct {
+	Run  string
+	Task int
+	// Number is different for every attempt at a task, and grows.
+	Number int
+	Split  Split
+	Target *Target
+	Fence  Fence
+	// Reject counts a row that the Sink was given as dirty; call it once a row.
+	// An error means that the task is over: return it.
+	Reject func(DirtyRow) error
+}
+
+// Sink takes one attempt's rows. Its methods are called one at a time.
+type Sink interface {
+	// Write takes a batch of at least one row, which it must not change.
+	Write(ctx context.Context, b *Batch) error
+	// Flush follows the last Write. When it returns, every dirty row has been
+	// rejected.
+	Flush(ctx context.Context) error
+	// Commit makes the attempt's rows last, or stages them. If this attempt wins
+	// the task, its receipt reaches Committer.Commit. Keep it under 256 KiB.
+	Commit(ctx context.Context, counts Counts) (receipt json.RawMessage, err error)
+	// Close is always called. It undoes what was not committed.
+	Close()
+}
+
+// Committer is the part of a [Writer] that the planner calls. A successor
+// calls a step again if its predecessor died in it, so each is idempotent.
+type Committer interface {
+	// Prepare runs before the first task.
+	Prepare(ctx context.Context, env *Env, run *Run) error
+	// Commit runs after the last task, if the run is within its error limit.
+	Commit(ctx context.Context, env *Env, run *Run) error
+	// Settle ends a failed or cancelled run, from any step: it stops the
+	// attempts still open, so that none commits later, and clears what they
+	// staged. It returns the tasks whose rows stay in the target.
+	Settle(ctx context.Context, env *Env, run *Run) (kept map[int]Counts, err error)
+	// Release drops the bookkeeping of a run that can no longer be resumed.
+	// run.Fence is nil by then.
+	Release(ctx context.Context, env *Env, run *Run) error
+}
+
+// Run is what a [Committer] is told of its run.
+type Run struct {
+	ID     string
+	Source *Source
+	Target *Target
+	// Done has the tasks known to have succeeded, by their index in
+	// Source.Splits. In Commit, that is all of them.
+	Done  map[int]Outcome
+	Fence RunFence
+}
+
+// Outcome is what the winning attempt at a task left.
+type Outcome struct {
+	Counts  Counts          `json:"counts"`
+	Receipt json.RawMessage `json:"receipt,omitempty"`
+}
+
+// Fence is the proof that the caller still owns a task or a run. Its methods
+// return [ErrFenced] once it does not.
+type Fence interface {
+	// Check confirms ownership by an up-to-date read.
+	Check(ctx context.Context) error
+	// Remember durably stores a note for the owners that follow, such as an
+	// intent or a manifest. A task's notes are small; a run's may be any size.
+	// An empty note removes the key.
+	Remember(ctx context.Context, key string, note []byte) error
+	// Recall returns the note under key, or nil.
+	Recall(ctx context.Context, key string) ([]byte, error)
+}
+
+// RunFence is the [Fence] of a run.
+type RunFence interface {
+	Fence
+	// Lock waits until no other run holds the named target.
+	Lock(ctx context.Context, target string) (unlock func(), err error)
+}

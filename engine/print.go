@@ -1,0 +1,153 @@
+package engine
+
+import (
+	"math"
+	"strconv"
+)
+
+// Printer appends the text of a value that is not NULL.
+type Printer func(dst []byte, c *Column, row int) []byte
+
+// Printer returns the printer for a kind. Bytes are appended as they are.
+func (f Formats) Printer(kind Kind) Printer {
+	switch kind {
+	case Bool:
+		return func(dst []byte, c *Column, row int) []byte { return strconv.AppendBool(dst, c.Ints[row] != 0) }
+	case Int64:
+		return func(dst []byte, c *Column, row int) []byte { return strconv.AppendInt(dst, c.Ints[row], 10) }
+	case Uint64:
+		return func(dst []byte, c *Column, row int) []byte { return strconv.AppendUint(dst, uint64(c.Ints[row]), 10) }
+	case Float32:
+		return func(dst []byte, c *Column, row int) []byte { return appendFloat(dst, c.Floats[row], 32) }
+	case Float64:
+		return func(dst []byte, c *Column, row int) []byte { return appendFloat(dst, c.Floats[row], 64) }
+	case Date, Time, Timestamp, Instant:
+		return f.timePrinter(kind)
+	default:
+		return func(dst []byte, c *Column, row int) []byte { return append(dst, c.BytesAt(row)...) }
+	}
+}
+
+// appendFloat prints the fewest digits that read back as v, with an exponent
+// where PostgreSQL uses one.
+func appendFloat(dst []byte, v float64, bits int) []byte {
+	size := math.Abs(v)
+	switch {
+	case size >= 1e-4 && size < 1e15 || v == 0:
+		return strconv.AppendFloat(dst, v, 'f', -1, bits)
+	case math.IsInf(v, 1):
+		return append(dst, "Infinity"...)
+	case math.IsInf(v, -1):
+		return append(dst, "-Infinity"...)
+	}
+	return strconv.AppendFloat(dst, v, 'e', -1, bits)
+}
+
+func (f Formats) timePrinter(kind Kind) Printer {
+	pattern := f.DateTime
+	switch kind {
+	case Date:
+		pattern = f.Date
+	case Time:
+		pattern = f.Time
+	}
+	switch {
+	case pattern != nil:
+		return f.patternPrinter(kind, pattern)
+	case kind == Date:
+		return func(dst []byte, c *Column, row int) []byte { return appendISODate(dst, c.Ints[row]) }
+	case kind == Time:
+		return func(dst []byte, c *Column, row int) []byte { return appendISOTime(dst, c.Ints[row]) }
+	case kind == Instant:
+		return func(dst []byte, c *Column, row int) []byte {
+			return appendISOTimestamp(dst, wallClock(f.Zone, c.Ints[row]), c.Nanos[row])
+		}
+	}
+	return func(dst []byte, c *Column, row int) []byte { return appendISOTimestamp(dst, c.Ints[row], c.Nanos[row]) }
+}
+
+func (f Formats) patternPrinter(kind Kind, pattern *Pattern) Printer {
+	return func(dst []byte, c *Column, row int) []byte {
+		v := c.Ints[row]
+		// No pattern can show these two; their ISO form at least keeps them.
+		if isInfinite(v) {
+			return appendInfinite(dst, v)
+		}
+		if kind == Time && (v < 0 || v >= secondsPerDay*nanosPerSecond) {
+			return appendISOTime(dst, v)
+		}
+		m := momentAt(c, row)
+		wall, offset := m.wall(f.Zone), int64(0)
+		if pattern.hasZone {
+			offset = wall - m.unix(f.Zone)
+		}
+		return pattern.print(dst, wall, m.nanos, int(offset))
+	}
+}
+
+func appendInfinite(dst []byte, v int64) []byte {
+	if v < 0 {
+		dst = append(dst, '-')
+	}
+	return append(dst, "infinity"...)
+}
+
+func appendISODate(dst []byte, days int64) []byte {
+	if isInfinite(days) {
+		return appendInfinite(dst, days)
+	}
+	dst, era := appendDay(dst, days)
+	return append(dst, era...)
+}
+
+func appendISOTimestamp(dst []byte, wall int64, nanos int32) []byte {
+	if isInfinite(wall) {
+		return appendInfinite(dst, wall)
+	}
+	days, seconds := floorDivide(wall, secondsPerDay)
+	dst, era := appendDay(dst, days)
+	dst = appendClock(append(dst, ' '), uint64(seconds), uint32(nanos))
+	return append(dst, era...)
+}
+
+func appendISOTime(dst []byte, nanos int64) []byte {
+	size := uint64(nanos)
+	if nanos < 0 {
+		dst, size = append(dst, '-'), -size
+	}
+	return appendClock(dst, size/nanosPerSecond, uint32(size%nanosPerSecond))
+}
+
+// appendDay also returns the suffix that PostgreSQL gives years before 1.
+func appendDay(dst []byte, days int64) (text []byte, era string) {
+	year, month, day := CivilDay(days)
+	if year < 1 {
+		year, era = 1-year, " BC"
+	}
+	if year > 9999 {
+		dst = strconv.AppendInt(dst, int64(year/10000), 10)
+	}
+	y, m, d := uint(year)%10000, uint(month), uint(day)
+	return append(dst, digit(y/1000), digit(y/100), digit(y/10), digit(y),
+		'-', digit(m/10), digit(m), '-', digit(d/10), digit(d)), era
+}
+
+func appendClock(dst []byte, seconds uint64, nanos uint32) []byte {
+	h, m, s := uint(seconds/3600), uint(seconds/60%60), uint(seconds%60)
+	if h > 99 {
+		dst = strconv.AppendUint(dst, uint64(h/100), 10)
+	}
+	dst = append(dst, digit(h/10), digit(h), ':', digit(m/10), digit(m), ':', digit(s/10), digit(s))
+	if nanos == 0 {
+		return dst
+	}
+	n := uint(nanos)
+	dst = append(dst, '.', digit(n/1e8), digit(n/1e7), digit(n/1e6), digit(n/1e5), digit(n/1e4),
+		digit(n/1e3), digit(n/100), digit(n/10), digit(n))
+	for dst[len(dst)-1] == '0' {
+		dst = dst[:len(dst)-1]
+	}
+	return dst
+}
+
+func digit(v uint) byte { return '0' + byte(v%10) }

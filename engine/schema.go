@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+// Kind is the type of a column. It decides which slices of a [Column] hold
+// the values.
+type Kind uint8
+
+// The kinds, with the slice that holds each.
+const (
+	Text      Kind = iota // Data: always valid UTF-8
+	Bytes                 // Data
+	Decimal               // Data: exact text that SplitDecimal accepts
+	Bool                  // Ints: 0 or 1
+	Int64                 // Ints
+	Uint64                // Ints: the same 64 bits
+	Float32               // Floats: widened, which is exact
+	Float64               // Floats
+	Date                  // Ints: days since 1970-01-01
+	Time                  // Ints: nanoseconds; may be negative or past 24 hours
+	Timestamp             // Ints and Nanos: a wall clock, counted as if it were UTC
+	Instant               // Ints and Nanos: Unix time
+)
+
+func kindNames() []string {
+	return []string{
+		"text", "bytes", "decimal", "bool", "int64", "uint64", "float32", "float64",
+		"date", "time", "timestamp", "instant",
+	}
+}
+
+func (k Kind) String() string { return kindNames()[k] }
+
+// MarshalText stores a kind by name, so that stored plans outlive a renumbering.
+func (k Kind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
+
+// UnmarshalText is the inverse of MarshalText.
+func (k *Kind) UnmarshalText(name []byte) error {
+	i := slices.Index(kindNames(), string(name))
+	if i < 0 {
+		return fmt.Errorf("unknown column kind %q: upgrade Dray on this machine", name)
+	}
+	*k = Kind(i)
+	return nil
+}
+
+func (k Kind) inData() bool   { return k <= Decimal }
+func (k Kind) inFloats() bool { return k == Float32 || k == Float64 }
+func (k Kind) hasNanos() bool { return k == Timestamp || k == Instant }
+
+// Field describes one column.
+type Field struct {
+	Name string `json:"name,omitempty"`
+	Kind Kind   `json:"kind"`
+	// Native is the type as its own system writes it, for messages.
+	Native string `json:"native,omitempty"`
+	// Precision and Scale describe a Decimal. Zero precision means unbounded.
+	Precision int `json:"precision,omitempty"`
+	Scale     int `json:"scale,omitempty"`
+	// EmptyAsNull, on a target's field, casts empty text to NULL.
+	EmptyAsNull bool `json:"emptyAsNull,omitempty"`
+}
+
+// Schema lists the columns of a row, in order.
+type Schema []Field
+
+// Label names column i for people: by its name, or else by its index from 0.
+func (s Schema) Label(i int) string {
+	if i < len(s) && s[i].Name != "" {
+		return s[i].Name
+	}
+	return "#" + strconv.Itoa(i)
+}
