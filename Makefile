@@ -1,0 +1,29 @@
+PKGS ?= ./...
+TESTFLAGS ?=
+BENCHFLAGS ?=
+FUZZTIME ?= 30s
+
+.PHONY: build servers test lint fuzz bench
+
+# A static binary, ./dray.
+build:
+	CGO_ENABLED=0 go build -trimpath -o dray ./cmd/dray
+
+# Installs the database servers that are missing.
+servers:
+	@scripts/install-servers
+
+# Uncached, since Go's test cache does not notice a server being installed.
+test: servers
+	go test -race -count=1 -timeout=12m $(TESTFLAGS) $(PKGS)
+
+lint:
+	scripts/golangci-lint run $(PKGS)
+
+# Every fuzz target in PKGS, each for FUZZTIME.
+fuzz:
+	scripts/fuzz $(FUZZTIME) $(PKGS)
+
+# BENCHFLAGS=-help lists the options.
+bench: build servers
+	go run ./bench -dray ./dray $(BENCHFLAGS)
