@@ -1,0 +1,105 @@
+// Command bench times the dray binary beside each database's own bulk tools and
+// DataX, checks every output against its source, and prints Markdown tables.
+// It fails if a run fails or an output is wrong; a missed goal is only reported.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/signal"
+	"regexp"
+	"slices"
+	"syscall"
+
+	"github.com/dray-sync/dray/internal/testserver"
+)
+
+type settings struct {
+	dray, dataxHome, dir string
+	rows, wideRows       int
+	repeats              int
+	cases                *regexp.Regexp
+	mysql                testserver.Flavour
+	prepareOnly          bool
+}
+
+func main() {
+	progress := log.New(os.Stderr, "", log.Ltime)
+	s, err := parseFlags(os.Args[1:])
+	if err == nil {
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+		err = run(ctx, s, os.Stdout, progress)
+		stop()
+	}
+	if err != nil {
+		progress.Fatal("bench: ", err)
+	}
+}
+
+func parseFlags(args []string) (settings, error) {
+	s := settings{cases: regexp.MustCompile("")}
+	flags := flag.NewFlagSet("bench", flag.ExitOnError)
+	flags.StringVar(&s.dray, "dray", "./dray", "the `binary` to measure; empty runs only the others")
+	flags.StringVar(&s.dir, "dir", "", "`folder` that keeps generated data and the servers' data between runs (default: a temporary one)")
+	flags.IntVar(&s.rows, "rows", 5_000_000, "rows in the table; memory is also measured at a tenth of them")
+	flags.IntVar(&s.wideRows, "wide-rows", 3000, "rows in the table of 1 MiB rows")
+	flags.IntVar(&s.repeats, "repeats", 1, "runs of each contender, interleaved; the median is reported")
+	flags.BoolVar(&s.prepareOnly, "prepare", false, "only generate and load the data, into -dir")
+	noDataX := flags.Bool("no-datax", false, "leave DataX out even if DATAX_HOME is set")
+	flags.Func("case", "run only the cases whose name matches this `regexp`, such as ^speed/ or pg-to-csv", func(value string) (err error) {
+		s.cases, err = regexp.Compile(value)
+		return err
+	})
+	flags.Func("mysql", "`server` for the MySQL cases: mariadb (default), mysql-5.7 or mysql-9", func(value string) error {
+		for _, s.mysql = range []testserver.Flavour{testserver.MariaDB, testserver.MySQL57, testserver.MySQL9} {
+			if s.mysql.String() == value {
+				return nil
+			}
+		}
+		return errors.New("choose mariadb, mysql-5.7 or mysql-9")
+	})
+	_ = flags.Parse(args) // exits on error
+	if !*noDataX {
+		s.dataxHome = os.Getenv("DATAX_HOME")
+	}
+	switch {
+	case flags.NArg() > 0:
+		return s, fmt.Errorf("unexpected argument %q; choose cases with -case", flags.Arg(0))
+	case s.rows < 10 || s.wideRows < 1 || s.repeats < 1:
+		return s, errors.New("-rows must be at least 10, and -wide-rows and -repeats at least 1")
+	case s.prepareOnly && s.dir == "":
+		return s, errors.New("-prepare needs -dir, or its work would be thrown away")
+	}
+	return s, nil
+}
+
+func run(ctx context.Context, s settings, out io.Writer, progress *log.Logger) error {
+	speed := slices.DeleteFunc(speedCases(s), func(c speedCase) bool { return !s.cases.MatchString(c.name()) })
+	memory := slices.DeleteFunc(memoryCases(s), func(c memoryCase) bool { return !s.cases.MatchString(c.name()) })
+	if len(speed)+len(memory) == 0 {
+		return fmt.Errorf("no case matches %q; try ^speed/, ^memory/ or a route such as pg-to-csv", s.cases)
+	}
+	r := &runner{repeats: s.repeats, progress: progress}
+	if !s.prepareOnly {
+		if err := r.findMovers(s); err != nil {
+			return err
+		}
+	}
+	lab, err := openLab(ctx, s, progress)
+	if err != nil {
+		return err
+	}
+	defer lab.close()
+	r.lab = lab
+	if s.prepareOnly {
+		return r.prepare(ctx, speed, memory)
+	}
+	results, err := r.runCases(ctx, speed, memory)
+	results.print(out, lab.describe(ctx), s.repeats)
+	return err
+}

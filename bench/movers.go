@@ -1,0 +1,120 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// object is a piece of a job file.
+type object map[string]any
+
+type plugin struct {
+	Name      string `json:"name"`
+	Parameter object `json:"parameter"`
+}
+
+// mover runs a job file along a route: Dray or DataX.
+type mover func(ctx context.Context, l *lab, r route, t table) (usage, error)
+
+// jobFile is the same for Dray and DataX.
+func jobFile(l *lab, r route, t table) object {
+	return object{"job": object{
+		"setting": object{"speed": object{"channel": channels}, "errorLimit": object{"record": 0}},
+		"content": []object{{"reader": l.store(r.from).reader(t), "writer": l.store(r.to).writer(t)}},
+	}}
+}
+
+func drayMover(binary string) (mover, error) {
+	binary, err := filepath.Abs(binary)
+	if err == nil {
+		_, err = exec.LookPath(binary)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("no dray to measure; run `make build`, or name it with -dray: %w", err)
+	}
+	return func(ctx context.Context, l *lab, r route, t table) (usage, error) {
+		path, err := saveJob(l, "dray-"+r.String(), jobFile(l, r, t))
+		if err != nil {
+			return usage{}, err
+		}
+		var summary bytes.Buffer
+		cmd := moverCommand(ctx, l, binary, "run", path, "--json")
+		cmd.Stdout = &summary
+		used, err := runTogether(cmd)
+		if err != nil {
+			return usage{}, fmt.Errorf("%w\n%s", err, &summary)
+		}
+		return used, checkSummary(summary.Bytes(), t.rows)
+	}, nil
+}
+
+func checkSummary(text []byte, rows int) error {
+	type summary struct {
+		State                string
+		Read, Written, Dirty int
+	}
+	var got summary
+	if err := json.Unmarshal(text, &got); err != nil {
+		return fmt.Errorf("dray's summary %q: %w", text, err)
+	}
+	if want := (summary{State: "succeeded", Read: rows, Written: rows}); got != want {
+		return fmt.Errorf("dray reports %+v, want %+v", got, want)
+	}
+	return nil
+}
+
+func dataxMover(home string) (mover, error) {
+	launcher, err := filepath.Abs(filepath.Join(home, "bin", "datax.py"))
+	if err == nil {
+		_, err = os.Stat(launcher)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("DATAX_HOME holds no DataX; correct it or pass -no-datax: %w", err)
+	}
+	return func(ctx context.Context, l *lab, r route, t table) (usage, error) {
+		job := jobFile(l, r, t)
+		// As shipped, DataX looks only every 10 s whether a job has ended.
+		const pollMillis = 20
+		job["core"] = object{"container": object{
+			"job": object{"sleepInterval": pollMillis}, "taskGroup": object{"sleepInterval": pollMillis},
+		}}
+		path, err := saveJob(l, "datax-"+r.String(), job)
+		if err != nil {
+			return usage{}, err
+		}
+		return runTogether(moverCommand(ctx, l, "python3", launcher, path))
+	}, nil
+}
+
+// saveJob leaves the file in place, so that a run can be repeated under a profiler.
+func saveJob(l *lab, name string, job object) (string, error) {
+	text, err := json.MarshalIndent(job, "", "  ")
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(l.dir, name+".json")
+	return path, os.WriteFile(path, text, 0o600)
+}
+
+func moverCommand(ctx context.Context, l *lab, name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.Dir = l.dir
+	// The user's own settings might send the job to their fleet.
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "DRAY_") })
+	// In any other zone than its default GMT+8, DataX shifts the times it writes to text.
+	cmd.Env = append(cmd.Env, "TZ=Asia/Shanghai", "DRAY_DATA_DIR="+filepath.Join(l.dir, "dray-state"))
+	// The signal goes to the whole group, since DataX's launcher starts a shell that starts Java.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = 30 * time.Second
+	return cmd
+}

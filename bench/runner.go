@@ -1,0 +1,177 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"syscall"
+)
+
+// runner gives every contender the same conditions, and checks what each wrote.
+type runner struct {
+	lab         *lab
+	dray, datax mover // nil if left out
+	repeats     int
+	progress    *log.Logger
+	failures    int
+}
+
+// contender is one way to move a table.
+type contender struct {
+	name string
+	route
+	table table
+	move  mover // nil if left out
+}
+
+// outcome is a contender's runs. It has none if the contender failed or was left out.
+type outcome struct {
+	runs   []usage
+	failed bool
+}
+
+func (r *runner) findMovers(s settings) (err error) {
+	if s.dray != "" {
+		if r.dray, err = drayMover(s.dray); err != nil {
+			return err
+		}
+	}
+	if s.dataxHome != "" {
+		r.datax, err = dataxMover(s.dataxHome)
+	}
+	return err
+}
+
+// speedContenders returns Dray, DataX and the reference, in that order.
+func (r *runner) speedContenders(c speedCase) []contender {
+	contenders := []contender{{"Dray", c.route, c.table, r.dray}, {"DataX", c.route, c.table, r.datax}}
+	if c.reference.move == nil {
+		return contenders
+	}
+	return append(contenders, contender{
+		c.reference.name, route{c.reference.from, c.to}, c.table,
+		func(ctx context.Context, l *lab, _ route, t table) (usage, error) { return c.reference.move(ctx, l, t) },
+	})
+}
+
+func (r *runner) memoryContenders(c memoryCase) []contender {
+	var contenders []contender
+	for _, t := range c.tables() {
+		contenders = append(contenders, contender{fmt.Sprintf("Dray on %d rows", t.rows), c.route, t, r.dray})
+	}
+	return contenders
+}
+
+// prepare makes every source that the cases read.
+func (r *runner) prepare(ctx context.Context, speed []speedCase, memory []memoryCase) error {
+	var contenders []contender
+	for _, c := range speed {
+		contenders = append(contenders, r.speedContenders(c)...)
+	}
+	for _, c := range memory {
+		contenders = append(contenders, r.memoryContenders(c)...)
+	}
+	return r.prepareSources(ctx, contenders)
+}
+
+func (r *runner) prepareSources(ctx context.Context, contenders []contender) error {
+	type source struct {
+		store storeName
+		table table
+	}
+	ready := map[source]bool{}
+	for _, c := range contenders {
+		if ready[source{c.from, c.table}] {
+			continue
+		}
+		if err := r.lab.store(c.from).prepareSource(ctx, c.table); err != nil {
+			return err
+		}
+		ready[source{c.from, c.table}] = true
+	}
+	return nil
+}
+
+// runCases returns what it has measured even when it also returns an error.
+func (r *runner) runCases(ctx context.Context, speed []speedCase, memory []memoryCase) (report, error) {
+	var results report
+	for _, c := range speed {
+		outcomes, err := r.compare(ctx, c.name(), r.speedContenders(c))
+		if err != nil {
+			return results, err
+		}
+		// The last is DataX where the case has no other reference.
+		results.speed = append(results.speed, speedResult{c, outcomes[0], outcomes[1], outcomes[len(outcomes)-1]})
+	}
+	if r.dray == nil {
+		memory = nil
+	}
+	for _, c := range memory {
+		outcomes, err := r.compare(ctx, c.name(), r.memoryContenders(c))
+		if err != nil {
+			return results, err
+		}
+		results.memory = append(results.memory, memoryResult{c, outcomes[0], outcomes[len(outcomes)-1]})
+	}
+	if r.failures > 0 {
+		return results, fmt.Errorf("%d of the runs failed or wrote the wrong rows; see FAILED above", r.failures)
+	}
+	return results, nil
+}
+
+// compare runs the contenders in turns, each round led by the next, so that drift
+// in the machine's speed falls on all alike.
+func (r *runner) compare(ctx context.Context, caseName string, contenders []contender) ([]outcome, error) {
+	if err := r.prepareSources(ctx, contenders); err != nil {
+		return nil, err
+	}
+	outcomes := make([]outcome, len(contenders))
+	for round := range r.repeats {
+		for turn := range contenders {
+			i := (round + turn) % len(contenders)
+			c := contenders[i]
+			if c.move == nil || outcomes[i].failed {
+				continue
+			}
+			used, err := r.runOnce(ctx, c)
+			switch {
+			case ctx.Err() != nil:
+				return nil, context.Cause(ctx)
+			case err != nil:
+				r.progress.Printf("%s, %s: FAILED: %v", caseName, c.name, err)
+				outcomes[i] = outcome{failed: true}
+				r.failures++
+			default:
+				r.progress.Printf("%s, %s: %s s, CPU %s s", caseName, c.name, seconds(used.wall), seconds(used.cpu))
+				outcomes[i].runs = append(outcomes[i].runs, used)
+			}
+		}
+	}
+	return outcomes, nil
+}
+
+func (r *runner) runOnce(ctx context.Context, c contender) (used usage, err error) {
+	want, err := r.lab.files.generate(ctx, c.table)
+	if err != nil {
+		return usage{}, err
+	}
+	target := r.lab.store(c.to)
+	if err := target.dropTarget(ctx); err != nil { // one that a killed benchmark left
+		return usage{}, err
+	}
+	if err := target.createTarget(ctx, c.table); err != nil {
+		return usage{}, err
+	}
+	defer func() { err = errors.Join(err, target.dropTarget(ctx)) }()
+	syscall.Sync()
+	forgetOwnPeak()
+	if used, err = c.move(ctx, r.lab, c.route, c.table); err != nil {
+		return usage{}, err
+	}
+	got, err := target.targetDigest(ctx, c.table)
+	if err == nil && got != want {
+		err = fmt.Errorf("the target has %s, the source %s", got, want)
+	}
+	return used, err
+}
