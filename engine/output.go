@@ -19,8 +19,9 @@ type Output struct {
 	// have to buffer such a row should skip it and call Reject instead.
 	MaxRowBytes int
 
-	rows   int
-	size   int
+	rows, size        int
+	maxRows, maxBytes int
+
 	pool   *batchPool
 	send   func(*Batch) error
 	reject func(DirtyRow) error
@@ -38,7 +39,7 @@ func (o *Output) EndRow() error {
 	}
 	o.rows++
 	o.size = size
-	if o.rows >= maxBatchRows || size >= maxBatchBytes {
+	if o.rows >= o.maxRows || size >= o.maxBytes {
 		return o.Flush()
 	}
 	return nil

@@ -1,0 +1,129 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// caster turns a source's batches into what the target asked for, and takes
+// out the rows that do not fit.
+type caster struct {
+	env     *Env
+	target  *Target
+	columns []*columnCast
+	reject  func(DirtyRow) error
+	scratch Column
+}
+
+// columnCast is the cast of one column; those that need none have no entry.
+type columnCast struct {
+	index  int
+	cast   cast
+	result Column
+	warned bool
+}
+
+type castFailure struct {
+	column int
+	err    error
+}
+
+func newCaster(env *Env, source Schema, target *Target, reject func(DirtyRow) error) (*caster, error) {
+	c := &caster{env: env, target: target, reject: reject}
+	for i, to := range target.Schema {
+		from := Text // The columns of a ragged source, which may have had no rows when planned.
+		if i < len(source) {
+			from = source[i].Kind
+		}
+		if from == to.Kind {
+			continue
+		}
+		convert := env.Formats.cast(from, to.Kind)
+		if convert == nil {
+			return nil, Permanent(fmt.Errorf("column %s: cannot cast %s to %s", target.Schema.Label(i), from, to.Kind))
+		}
+		c.columns = append(c.columns, &columnCast{index: i, cast: convert})
+	}
+	return c, nil
+}
+
+// apply casts b in place. It may leave b with no rows.
+func (c *caster) apply(b *Batch) error {
+	if len(b.Columns) != len(c.target.Schema) {
+		return c.applyOtherWidth(b)
+	}
+	failures := map[int]castFailure{}
+	for _, column := range c.columns {
+		c.castColumn(column, b, failures)
+	}
+	for _, row := range slices.Sorted(maps.Keys(failures)) {
+		failure := failures[row]
+		dirty := DirtyRow{Column: c.target.Schema.Label(failure.column), Reason: failure.err.Error(), Values: b.Values(row)}
+		if err := c.reject(dirty); err != nil {
+			return err
+		}
+	}
+	for _, column := range c.columns {
+		b.Columns[column.index], column.result = column.result, b.Columns[column.index]
+	}
+	if len(failures) > 0 {
+		c.dropRows(b, failures)
+	}
+	return nil
+}
+
+func (c *caster) castColumn(column *columnCast, b *Batch, failures map[int]castFailure) {
+	field := c.target.Schema[column.index]
+	src, dst := &b.Columns[column.index], &column.result
+	dst.Reset(field.Kind)
+	emptyIsNull := field.EmptyAsNull && src.Kind == Text
+	for row := range b.rows {
+		if src.IsNull(row) || emptyIsNull && len(src.BytesAt(row)) == 0 {
+			dst.AppendNull()
+			continue
+		}
+		narrowed, err := column.cast(dst, src, row)
+		if err != nil {
+			dst.AppendNull()
+			if _, failed := failures[row]; !failed {
+				failures[row] = castFailure{column.index, err}
+			}
+		}
+		if narrowed && !column.warned {
+			column.warned = true
+			c.env.Narrowed(c.target.Schema.Label(column.index), field.Kind)
+		}
+	}
+}
+
+func (c *caster) dropRows(b *Batch, failures map[int]castFailure) {
+	kept := make([]int, 0, b.rows)
+	for row := range b.rows {
+		if _, failed := failures[row]; !failed {
+			kept = append(kept, row)
+		}
+	}
+	for i := range b.Columns {
+		c.scratch.Reset(b.Columns[i].Kind)
+		for _, row := range kept {
+			c.scratch.AppendFrom(&b.Columns[i], row)
+		}
+		b.Columns[i], c.scratch = c.scratch, b.Columns[i]
+	}
+	b.rows = len(kept)
+}
+
+func (c *caster) applyOtherWidth(b *Batch) error {
+	if c.target.Ragged {
+		return nil
+	}
+	reason := fmt.Sprintf("the row has %d fields, but the target takes %d", len(b.Columns), len(c.target.Schema))
+	for row := range b.rows {
+		if err := c.reject(DirtyRow{Reason: reason, Values: b.Values(row)}); err != nil {
+			return err
+		}
+	}
+	b.rows = 0
+	return nil
+}

@@ -1,0 +1,135 @@
+package job
+
+// document is a job file, apart from the plugins' parameters. A key without
+// help is one that DataX knows and Dray has no use for.
+type document struct {
+	Job    jobSection    `json:"job" opts:"required" help:"The job: its setting and content."`
+	Core   coreSection   `json:"core"`
+	Common commonSection `json:"common"`
+	Entry  raw           `json:"entry"`
+}
+
+type jobSection struct {
+	Name        string         `json:"name" help:"The name in logs and summaries. By default, the file's name without its extension."`
+	Setting     settingSection `json:"setting"`
+	Content     []raw          `json:"content" opts:"required" help:"A list of one object with a reader and a writer. Only the first entry runs."`
+	Hooks       []raw          `json:"hooks"`
+	PreHandler  raw            `json:"preHandler"`
+	PostHandler raw            `json:"postHandler"`
+	JobInfo     raw            `json:"jobInfo"`
+}
+
+type contentEntry struct {
+	Reader      pluginEntry `json:"reader" opts:"required" help:"It names the plugin that reads."`
+	Writer      pluginEntry `json:"writer" opts:"required" help:"It names the plugin that writes."`
+	Transformer []raw       `json:"transformer"`
+}
+
+type pluginEntry struct {
+	Name      string `json:"name" opts:"required" help:"'dray plugins' lists the names."`
+	Parameter raw    `json:"parameter"`
+}
+
+type settingSection struct {
+	Speed struct {
+		Channel *int  `json:"channel" help:"The most tasks in flight at once, across the fleet. At most 1,024."`
+		Byte    int64 `json:"byte" opts:"blank" help:"Bytes a second for the whole job. With a per-channel limit under core, it sets the number of channels instead of 'channel'."`
+		Record  int64 `json:"record" opts:"blank" help:"Rows a second for the whole job, likewise."`
+	} `json:"speed"`
+	ErrorLimit struct {
+		Record     *int64   `json:"record" opts:"blank" help:"The run fails with more dirty rows than this. It disables 'percentage'."`
+		Percentage *float64 `json:"percentage" opts:"blank" help:"The run fails if a larger share of the rows is dirty; from 0 to 1."`
+	} `json:"errorLimit"`
+	DryRun bool   `json:"dryRun" help:"Check and plan the job, but move nothing."`
+	Group  string `json:"group" default:"default" help:"The group of executors that runs the job."`
+	Retry  struct {
+		Attempts *int `json:"attempts" help:"How often a task is tried when it meets a passing fault. By default 3."`
+	} `json:"retry"`
+	Timeout    string `json:"timeout" opts:"blank" help:"The longest that one attempt at a task may take, such as 90s or 2h."`
+	KeyVersion string `json:"keyVersion" opts:"blank" help:"The DataX key that decrypts the keys written with a leading *, such as *password."`
+	AllContent bool   `json:"allContent"`
+}
+
+type coreSection struct {
+	Transport struct {
+		Channel struct {
+			Speed struct {
+				Byte   int64 `json:"byte" opts:"blank" help:"Bytes a second for each channel."`
+				Record int64 `json:"record" opts:"blank" help:"Rows a second for each channel."`
+				// Widely copied jobs put a channel count here, where DataX never looks.
+				Channel raw `json:"channel"`
+			} `json:"speed"`
+			ByteCapacity        int `json:"byteCapacity" default:"67108864" help:"A larger row is dirty. At most 1 GiB."`
+			Capacity            raw `json:"capacity"`
+			Class               raw `json:"class"`
+			FlowControlInterval raw `json:"flowControlInterval"`
+		} `json:"channel"`
+		Exchanger raw `json:"exchanger"`
+	} `json:"transport"`
+	Container struct {
+		Task struct {
+			FailOver struct {
+				MaxRetryTimes       *int  `json:"maxRetryTimes" help:"DataX's name for setting.retry.attempts."`
+				RetryIntervalInMsec int64 `json:"retryIntervalInMsec" default:"1000" help:"The wait before a task's second attempt. It doubles with each further one, up to a minute."`
+				MaxWaitInMsec       raw   `json:"maxWaitInMsec"`
+			} `json:"failOver"`
+		} `json:"task"`
+		Job       raw `json:"job"`
+		TaskGroup raw `json:"taskGroup"`
+		Trace     raw `json:"trace"`
+		Model     raw `json:"model"`
+	} `json:"container"`
+	Statistics struct {
+		Collector struct {
+			Plugin struct {
+				MaxDirtyNumber int `json:"maxDirtyNumber" default:"10" help:"How many dirty rows are printed; -1 prints all that were kept."`
+				TaskClass      raw `json:"taskClass"`
+			} `json:"plugin"`
+		} `json:"collector"`
+	} `json:"statistics"`
+	DataXServer raw `json:"dataXServer"`
+}
+
+type commonSection struct {
+	Column struct {
+		DatetimeFormat string   `json:"datetimeFormat" opts:"blank" help:"Java pattern for timestamps as text. By default yyyy-MM-dd HH:mm:ss and any fraction."`
+		DateFormat     string   `json:"dateFormat" opts:"blank" help:"Java pattern for dates as text. By default yyyy-MM-dd."`
+		TimeFormat     string   `json:"timeFormat" opts:"blank" help:"Java pattern for times as text. By default HH:mm:ss and any fraction."`
+		ExtraFormats   []string `json:"extraFormats" opts:"single" default:"yyyyMMdd" help:"More patterns to try when text becomes a date."`
+		TimeZone       string   `json:"timeZone" opts:"blank" help:"The zone between instants and wall clocks. By default the database session's, else the submitter's."`
+		Encoding       string   `json:"encoding" default:"utf-8" help:"The encoding between text and bytes."`
+	} `json:"column"`
+}
+
+// withJobSection wraps a file that has content or setting at its top.
+func withJobSection(root *node) *node {
+	if root.member("job") != nil || root.member("content") == nil && root.member("setting") == nil {
+		return root
+	}
+	wrapped := &node{kind: objectNode, file: root.file, line: root.line}
+	section := *wrapped
+	for _, name := range root.keys {
+		if name == "core" || name == "common" || name == "entry" {
+			wrapped.set(name, root.members[name])
+		} else {
+			section.set(name, root.members[name])
+		}
+	}
+	wrapped.set("job", &section)
+	return wrapped
+}
+
+// fillIn gives n, leaf by leaf, what it lacks and defaults has.
+func fillIn(n, defaults *node) {
+	for _, name := range defaults.keys {
+		own, fallback := n.member(name), defaults.member(name)
+		switch {
+		case fallback == nil || name == "content" || name == "name":
+		case own == nil:
+			n.set(name, fallback)
+		// A default record limit would silently disable the job's own percentage.
+		case own.kind == objectNode && fallback.kind == objectNode && name != "errorLimit":
+			fillIn(own, fallback)
+		}
+	}
+}

@@ -1,0 +1,49 @@
+package job
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// key is one field of a config struct, as its tags describe it.
+// engine.Plugin documents the tags.
+type key struct {
+	name  string
+	index []int
+	typ   reflect.Type
+	tag   reflect.StructTag
+}
+
+func keysOf(config reflect.Type) []key {
+	var keys []key
+	for _, field := range reflect.VisibleFields(config) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" && field.IsExported() {
+			keys = append(keys, key{name: name, index: field.Index, typ: field.Type, tag: field.Tag})
+		}
+	}
+	return keys
+}
+
+func (k key) has(option string) bool {
+	return slices.Contains(strings.Split(k.tag.Get("opts"), ","), option)
+}
+
+func (k key) required() bool { return k.has("required") || k.has("present") }
+
+// enum lists the valid values, if they are limited.
+func (k key) enum() (values []string, ignoreCase bool) {
+	list, ignoreCase := strings.CutSuffix(k.tag.Get("enum"), ",,fold")
+	if list == "" {
+		return nil, false
+	}
+	return strings.Split(list, ","), ignoreCase
+}
+
+// element strips pointers and lists from a type.
+func element(t reflect.Type) reflect.Type {
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+		t = t.Elem()
+	}
+	return t
+}

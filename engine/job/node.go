@@ -1,0 +1,114 @@
+package job
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+type nodeKind uint8
+
+const (
+	nullNode nodeKind = iota
+	boolNode
+	numberNode
+	stringNode
+	listNode
+	objectNode
+)
+
+func (k nodeKind) String() string {
+	return [...]string{"null", "true or false", "a number", "text", "a list", "an object"}[k]
+}
+
+// node is a JSON value that knows where it was written.
+type node struct {
+	kind    nodeKind
+	text    string
+	items   []*node
+	keys    []string
+	members map[string]*node
+
+	file   string
+	line   int
+	parent *node
+	// step leads from the parent to this node: ".key" or "[3]".
+	step string
+}
+
+func (n *node) isScalar() bool { return n.kind != nullNode && n.kind < listNode }
+
+// member returns nil for a key that is absent or null, and works on nil.
+func (n *node) member(key string) *node {
+	if n == nil || n.members[key] == nil || n.members[key].kind == nullNode {
+		return nil
+	}
+	return n.members[key]
+}
+
+// set leaves the child's own place as it is, so that a value merged in from
+// another file is still reported there.
+func (n *node) set(key string, child *node) {
+	if n.members == nil {
+		n.members = map[string]*node{}
+	}
+	if _, known := n.members[key]; !known {
+		n.keys = append(n.keys, key)
+	}
+	n.members[key] = child
+}
+
+// find follows a path such as connection[0].table as far as the file has it,
+// and returns the part that it lacks.
+func (n *node) find(path string) (found *node, missing string) {
+	for path = strings.TrimPrefix(path, "."); path != ""; path = strings.TrimPrefix(path, ".") {
+		end := strings.IndexAny(path[1:]+".", ".[") + 1
+		next := n.member(path[:end])
+		if path[0] == '[' {
+			i, err := strconv.Atoi(strings.Trim(path[:end], "[]"))
+			switch {
+			case err == nil && i >= 0 && i < len(n.items):
+				next = n.items[i]
+			case err == nil && i == 0 && n.isScalar():
+				next = n
+			}
+		}
+		if next == nil {
+			return n, path
+		}
+		n, path = next, path[end:]
+	}
+	return n, ""
+}
+
+func (n *node) path() string {
+	if n.parent == nil {
+		return ""
+	}
+	return strings.TrimPrefix(n.parent.path()+n.step, ".")
+}
+
+// problem places a message at a path below n, which may be "" or be absent.
+func (n *node) problem(path, format string, args ...any) *Problem {
+	at, missing := n.find(path)
+	key := at.path()
+	if missing != "" && key != "" && missing[0] != '[' {
+		key += "."
+	}
+	return &Problem{File: at.file, Line: at.line, Key: key + missing, Message: fmt.Sprintf(format, args...)}
+}
+
+// Problem is an error or a warning about a place in a job file.
+type Problem struct {
+	File    string
+	Line    int
+	Key     string
+	Message string
+}
+
+func (p *Problem) Error() string {
+	if p.Key == "" {
+		return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message)
+	}
+	return fmt.Sprintf("%s:%d: %s: %s", p.File, p.Line, p.Key, p.Message)
+}

@@ -1,0 +1,140 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+
+	"github.com/dray-sync/dray/engine"
+)
+
+// Plan is a job split into tasks, with all that was decided on the way.
+type Plan struct {
+	Source engine.Source `json:"source"`
+	Target engine.Target `json:"target"`
+	// Tasks counts the splits, which an executor's copy of the plan leaves out.
+	Tasks int `json:"tasks"`
+	// Channels is the most tasks in flight at once.
+	Channels int `json:"channels"`
+	// Zone converts between instants and wall clocks.
+	Zone string `json:"zone"`
+}
+
+// Host is what the process that runs a job's plugins lends them.
+type Host struct {
+	Log    *slog.Logger
+	Stdout io.Writer
+	// Warn gets each distinct warning once, and one at a time.
+	Warn func(text string)
+}
+
+// Env returns the plugins' surroundings under a plan, or before one if nil.
+func (j *Job) Env(host Host, plan *Plan) (*engine.Env, error) {
+	name := cmp.Or(j.zone, j.submission.Zone, "UTC")
+	if plan != nil {
+		name = plan.Zone
+	}
+	zone, err := engine.LoadZone(name)
+	if err != nil {
+		return nil, engine.Permanent(err)
+	}
+	env := &engine.Env{Log: host.Log, Formats: j.formats, Dir: j.submission.Dir, Stdout: host.Stdout}
+	env.Formats.Zone = zone
+	var mu sync.Mutex
+	seen := map[string]bool{}
+	env.Warn = func(text string) {
+		mu.Lock()
+		defer mu.Unlock()
+		if !seen[text] {
+			seen[text] = true
+			host.Warn(text)
+		}
+	}
+	return env, nil
+}
+
+// Plan connects to both sides, checks them against each other and splits the
+// source. It changes nothing.
+func (j *Job) Plan(ctx context.Context, host Host) (*Plan, error) {
+	env, err := j.Env(host, nil)
+	if err != nil {
+		return nil, err
+	}
+	var source *engine.Source
+	err = engine.Guard(func() (err error) {
+		source, err = j.Reader.Plan(ctx, env, j.Settings.Channels)
+		return err
+	})
+	if err != nil {
+		return nil, explain(err, j.ReaderName, j.readerNode)
+	}
+	if len(source.Splits) > engine.MaxTasks {
+		return nil, engine.Permanent(j.readerNode.problem("", "the source makes %d tasks, past the limit of %d: divide the job",
+			len(source.Splits), engine.MaxTasks))
+	}
+	var target *engine.Target
+	err = engine.Guard(func() (err error) {
+		target, err = j.Writer.Plan(ctx, env, source)
+		return err
+	})
+	if err != nil {
+		return nil, j.WriterError(err)
+	}
+	if err := j.checkColumns(source.Schema, target.Schema); err != nil {
+		return nil, engine.Permanent(err)
+	}
+	return &Plan{
+		Source:   *source,
+		Target:   *target,
+		Tasks:    len(source.Splits),
+		Channels: max(1, min(j.Settings.Channels, len(source.Splits))),
+		Zone:     cmp.Or(j.zone, sessionZone(source, target), j.submission.Zone, "UTC"),
+	}, nil
+}
+
+// sessionZone prefers the side that holds the instants: it is that database
+// whose users see them as wall clocks.
+func sessionZone(source *engine.Source, target *engine.Target) string {
+	for i, field := range source.Schema {
+		if field.Kind == engine.Instant && target.Schema[i].Kind != engine.Instant {
+			return cmp.Or(source.Zone, target.Zone)
+		}
+	}
+	return cmp.Or(target.Zone, source.Zone)
+}
+
+func (j *Job) checkColumns(from, to engine.Schema) error {
+	if len(from) > 0 && len(from) != len(to) {
+		return j.writerNode.problem("column", "the reader gives %d columns, but the writer takes %d: list the same number, in the same order",
+			len(from), len(to))
+	}
+	var problems []error
+	for i, field := range from {
+		if !engine.CanCast(field.Kind, to[i].Kind) && len(problems) < maxProblems {
+			problems = append(problems, j.writerNode.problem(fmt.Sprintf("column[%d]", i),
+				"the source's column %s (%s) cannot become the target's %s (%s): check the order of the columns, or cast it in the reader",
+				from.Label(i), cmp.Or(field.Native, field.Kind.String()), to.Label(i), cmp.Or(to[i].Native, to[i].Kind.String())))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// Task sets up an attempt under a plan. The caller sets BeforeCommit.
+func (j *Job) Task(plan *Plan, env *engine.Env, attempt engine.Attempt) *engine.Task {
+	source := plan.Source
+	source.Splits = nil
+	attempt.Target = &plan.Target
+	return &engine.Task{
+		Reader: namedReader{j.Reader, j}, Writer: namedWriter{j.Writer, j}, Env: env, Source: &source, Attempt: attempt,
+		Limits: engine.Limits{
+			MaxRowBytes:    j.Settings.maxRowBytes,
+			MaxDirty:       j.Settings.maxDirty,
+			BytesPerSecond: j.Settings.bytes.perTask(plan.Channels),
+			RowsPerSecond:  j.Settings.rows.perTask(plan.Channels),
+		},
+	}
+}
