@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"encoding/json"
 	"strings"
 	"unicode/utf8"
 )
@@ -40,11 +41,11 @@ type DirtyRow struct {
 const (
 	maxDirtyValue        = 1024
 	maxDirtyRowBytes     = 16 << 10
-	maxDirtyBytesPerTask = 128 << 10
+	maxDirtyBytesPerTask = 256 << 10
 	maxDirtyRowsPerTask  = 1000
 )
 
-// shortened returns the row within the bounds above, and its size.
+// shortened returns the row within the bounds above, and its size as JSON.
 func (d DirtyRow) shortened() (DirtyRow, int) {
 	d.Reason = shorten(d.Reason, maxDirtyValue)
 	values := make([]*string, 0, len(d.Values))
@@ -62,7 +63,8 @@ func (d DirtyRow) shortened() (DirtyRow, int) {
 		values = append(values, v)
 	}
 	d.Values = values
-	return d, size
+	encoded, _ := json.Marshal(d) // Strings always encode.
+	return d, len(encoded)
 }
 
 // shorten cuts text to about limit bytes, and shows bytes that are not UTF-8

@@ -40,7 +40,7 @@ type Limits struct {
 // Progress reports the task so far. It may be called while Run runs.
 func (t *Task) Progress() Progress { return t.tally.progress() }
 
-// DirtyRows returns the first dirty rows: at most 1,000, or 128 KiB of them.
+// DirtyRows returns the first dirty rows: at most 1,000, or 256 KiB of them.
 func (t *Task) DirtyRows() []DirtyRow { return t.tally.dirtyRows() }
 
 // Run reads the split, writes it and commits. A panic in a plugin becomes a

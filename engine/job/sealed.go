@@ -2,7 +2,7 @@ package job
 
 import (
 	"bytes"
-	"crypto/des" //nolint:gosec // DataX chose the cipher; Dray only reads it.
+	"crypto/des"
 	"crypto/rsa"
 	"crypto/x509"
 	"encoding/base64"
@@ -104,7 +104,7 @@ func rsaDecrypter(encoded string) (decrypter, error) {
 func tripleDESDecrypter(password string) (decrypter, error) {
 	key := bytes.Repeat([]byte{'0'}, 24)
 	copy(key, password)
-	block, err := des.NewTripleDESCipher(key) //nolint:gosec // As above.
+	block, err := des.NewTripleDESCipher(key)
 	return func(data []byte) ([]byte, error) {
 		if len(data) == 0 || len(data)%des.BlockSize != 0 {
 			return nil, errWrongKey

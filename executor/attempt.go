@@ -1,0 +1,210 @@
+package executor
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/engine/job"
+	"github.com/dray-sync/dray/messages"
+)
+
+const (
+	reportEvery = 250 * time.Millisecond
+	// Once a run's finished tasks have this many dirty rows, more are only counted.
+	dirtyRowsKeptPerRun = 10_000
+	maxWarnings         = 50
+	maxErrorBytes       = 8 << 10
+)
+
+var errInterrupted = errors.New("told to stop")
+
+// attempt is one try at a claimed task.
+type attempt struct {
+	executor *Executor
+	bus      *messages.Bus
+	run      string
+	record   messages.Task
+	claim    *messages.Claim[messages.Task]
+	log      *slog.Logger
+
+	// task is nil until the job is loaded.
+	task     *engine.Task
+	warnings []string
+}
+
+// make runs the task and records its outcome. When working ends, it hands the task back.
+func (a *attempt) make(working context.Context) {
+	a.publish(messages.TaskRunning)
+	ctx, stop := context.WithCancelCause(a.claim.Context())
+	defer stop(nil)
+	interrupt := func() { stop(errInterrupted) }
+	defer context.AfterFunc(working, interrupt)()
+
+	var outcome engine.Outcome
+	stopListening, err := a.bus.OnStop(a.run, interrupt)
+	if err == nil {
+		outcome, err = a.move(ctx)
+		stopListening()
+	}
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	state, err := a.finish(outcome, err)
+	// The planner may queue the task again as soon as it hears, so the lease goes first.
+	a.claim.Release()
+	if err != nil {
+		a.log.Debug("the attempt's outcome was not recorded", "error", err)
+	}
+	a.publish(state)
+}
+
+func (a *attempt) move(ctx context.Context) (engine.Outcome, error) {
+	var none engine.Outcome
+	run, err := a.bus.Run(ctx, a.run)
+	if err != nil {
+		return none, err
+	}
+	if run.State != messages.RunRunning || run.Ending != "" {
+		return none, errInterrupted
+	}
+	planned, err := a.executor.jobs.load(ctx, a.bus, a.executor.config.Loader, run)
+	if err != nil {
+		return none, err
+	}
+	var split engine.Split
+	if err := json.Unmarshal(a.record.Split, &split); err != nil {
+		return none, engine.Permanent(err)
+	}
+	env, err := planned.job.Env(job.Host{Log: a.log, Stdout: a.executor.config.Stdout, Warn: a.warn}, planned.plan)
+	if err != nil {
+		return none, err
+	}
+	settings := planned.job.Settings
+	a.task = planned.job.Task(planned.plan, env, engine.Attempt{
+		Run: a.run, Task: a.record.Index, Number: a.record.Term, Split: split, Fence: taskFence{a.claim},
+	})
+	a.task.BeforeCommit = func(ctx context.Context, counts engine.Counts) error { return a.beforeCommit(ctx, settings, counts) }
+
+	if settings.Timeout > 0 {
+		var cancel func()
+		ctx, cancel = context.WithTimeoutCause(ctx, settings.Timeout,
+			fmt.Errorf("the task took longer than setting.timeout (%s): raise it, or split the job finer", settings.Timeout))
+		defer cancel()
+	}
+	a.log.Debug("task started", "split", split.Label)
+	defer a.reportProgress()()
+	outcome, err := a.task.Run(ctx)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return outcome, err
+}
+
+func (a *attempt) warn(text string) {
+	if len(a.warnings) < maxWarnings {
+		a.warnings = append(a.warnings, text)
+	}
+}
+
+// beforeCommit holds the task against the error limit. It also stores the dirty
+// rows, since a successor that finds the task committed will not read them again.
+func (a *attempt) beforeCommit(ctx context.Context, settings job.Settings, counts engine.Counts) error {
+	run, err := a.bus.Run(ctx, a.run)
+	if err != nil {
+		return err
+	}
+	if err := settings.CheckDirty(counts.Plus(engine.Counts(run.Done)), run.TasksDone == run.Tasks-1); err != nil {
+		return err
+	}
+	if counts.Dirty == 0 && len(a.record.Dirty) == 0 && len(a.warnings) == 0 {
+		return nil
+	}
+	var rows []messages.DirtyRow
+	if run.Done.Dirty < dirtyRowsKeptPerRun {
+		rows = a.dirtyRows()
+	}
+	return fenced(a.claim.Update(ctx, func(task *messages.Task) { task.Dirty, task.Warnings = rows, a.warnings }))
+}
+
+func (a *attempt) dirtyRows() []messages.DirtyRow {
+	var rows []messages.DirtyRow
+	for _, row := range a.task.DirtyRows() {
+		rows = append(rows, messages.DirtyRow(row))
+	}
+	return rows
+}
+
+// finish records the outcome, which only the task's owner can.
+func (a *attempt) finish(outcome engine.Outcome, failure error) (messages.TaskState, error) {
+	state, fault := messages.TaskSucceeded, faultOf(failure)
+	if failure != nil {
+		state = messages.TaskStopped
+	}
+	counts, waits := a.progress()
+	a.log.Debug("task ended", "state", state, "read", counts.Read, "error", failure)
+	return state, a.claim.Update(a.claim.Context(), func(task *messages.Task) {
+		task.State, task.Waits = state, waits
+		if len(a.warnings) > 0 {
+			task.Warnings = a.warnings
+		}
+		if failure == nil {
+			task.Counts, task.Receipt = messages.Counts(outcome.Counts), outcome.Receipt
+			return
+		}
+		task.Counts, task.Fault, task.Error = counts, fault, fmt.Sprintf("%.*v", maxErrorBytes, failure)
+		// After any other fault, the rows stored before an unconfirmed commit must stay.
+		if fault == messages.FaultPermanent && a.task != nil {
+			task.Dirty = a.dirtyRows()
+		}
+	})
+}
+
+func faultOf(err error) messages.Fault {
+	switch {
+	case errors.Is(err, errInterrupted):
+		return messages.FaultInterrupted
+	case engine.IsPermanent(err):
+		return messages.FaultPermanent
+	case errors.Is(err, engine.ErrContended):
+		return messages.FaultContended
+	}
+	return messages.FaultPassing
+}
+
+func (a *attempt) progress() (messages.Counts, messages.Waits) {
+	if a.task == nil {
+		return messages.Counts{}, messages.Waits{}
+	}
+	p := a.task.Progress()
+	return messages.Counts(p.Counts), messages.Waits{ForReader: p.WaitForReader, ForWriter: p.WaitForWriter}
+}
+
+func (a *attempt) publish(state messages.TaskState) {
+	counts, waits := a.progress()
+	a.bus.PublishEvent(a.run, messages.Event{Task: a.record.Index, Term: a.record.Term, State: state, Counts: counts, Waits: waits})
+}
+
+func (a *attempt) reportProgress() (stop func()) {
+	done := make(chan struct{})
+	var reporter sync.WaitGroup
+	reporter.Go(func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(reportEvery):
+				a.publish(messages.TaskRunning)
+			}
+		}
+	})
+	return func() {
+		close(done)
+		reporter.Wait()
+	}
+}

@@ -1,0 +1,198 @@
+package messages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// ErrNotFound means that there is no such run or task.
+var ErrNotFound = errors.New("not found")
+
+var errConflict = errors.New("changed meanwhile")
+
+const (
+	requestTimeout = 3 * time.Second
+	// outagePatience is how long a call waits for NATS to come back.
+	outagePatience = time.Minute
+	outagePause    = 200 * time.Millisecond
+)
+
+// bucket is a KV bucket, used through its stream: the KV client reads from any
+// replica, which may be stale, and leaves a marker for every deleted key.
+type bucket struct {
+	js     jetstream.JetStream
+	stream jetstream.Stream
+	prefix string
+}
+
+func bucketConfig(name string, ttl time.Duration, storage jetstream.StorageType) jetstream.StreamConfig {
+	return jetstream.StreamConfig{
+		Name: "KV_" + name, Subjects: []string{"$KV." + name + ".>"},
+		MaxMsgsPerSubject: 1, MaxAge: ttl, Storage: storage, Discard: jetstream.DiscardNew, AllowRollup: true,
+	}
+}
+
+func newBucket(js jetstream.JetStream, stream jetstream.Stream) bucket {
+	return bucket{js: js, stream: stream, prefix: strings.TrimSuffix(stream.CachedInfo().Config.Subjects[0], ">")}
+}
+
+// persist repeats a request while NATS is unreachable or has no leader.
+func persist(ctx context.Context, request func(context.Context) error) error {
+	giveUp := time.Now().Add(outagePatience)
+	for {
+		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
+		err := request(attempt)
+		cancel()
+		if err == nil || !isOutage(err) {
+			return err
+		}
+		if time.Now().After(giveUp) {
+			return fmt.Errorf("NATS has not answered for %s: %w", outagePatience, err)
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(outagePause):
+		}
+	}
+}
+
+func isOutage(err error) bool {
+	const unavailable jetstream.ErrorCode = 10008
+	return hasCode(err, unavailable) || slices.ContainsFunc([]error{
+		context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrReconnectBufExceeded,
+		nats.ErrDisconnected, jetstream.ErrNoStreamResponse,
+	}, func(target error) bool { return errors.Is(err, target) })
+}
+
+func hasCode(err error, code jetstream.ErrorCode) bool {
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && api.ErrorCode == code
+}
+
+// publishAfter stores a message only if its subject's last is at this
+// revision; 0 means that there is none.
+func publishAfter(ctx context.Context, js jetstream.JetStream, subject string, data []byte, revision uint64) (stored uint64, err error) {
+	const wrongSequenceOnReplicas jetstream.ErrorCode = 10164
+	err = persist(ctx, func(ctx context.Context) error {
+		ack, err := js.Publish(ctx, subject, data, jetstream.WithExpectLastSequencePerSubject(revision))
+		if err == nil {
+			stored = ack.Sequence
+		}
+		return err
+	})
+	if hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence) || hasCode(err, wrongSequenceOnReplicas) {
+		return 0, errConflict
+	}
+	return stored, err
+}
+
+// swap may report a conflict with its own first try, if that one's reply was lost.
+func (b bucket) swap(ctx context.Context, key string, value []byte, revision uint64) (uint64, error) {
+	return publishAfter(ctx, b.js, b.prefix+key, value, revision)
+}
+
+func (b bucket) put(ctx context.Context, key string, value []byte) error {
+	return persist(ctx, func(ctx context.Context) error {
+		_, err := b.js.Publish(ctx, b.prefix+key, value)
+		return err
+	})
+}
+
+func (b bucket) get(ctx context.Context, key string) (value []byte, revision uint64, err error) {
+	err = persist(ctx, func(ctx context.Context) error {
+		msg, err := b.stream.GetLastMsgForSubject(ctx, b.prefix+key)
+		if err == nil {
+			value, revision = msg.Data, msg.Sequence
+		}
+		return err
+	})
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		err = ErrNotFound
+	}
+	return value, revision, err
+}
+
+func (b bucket) has(ctx context.Context, key string) (bool, error) {
+	_, _, err := b.get(ctx, key)
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// list returns what follows the prefix in each key that has it.
+func (b bucket) list(ctx context.Context, prefix string) (rests []string, err error) {
+	err = persist(ctx, func(ctx context.Context) error {
+		// Info writes to its stream handle, so it needs one of its own.
+		stream, err := b.js.Stream(ctx, b.stream.CachedInfo().Config.Name)
+		if err != nil {
+			return err
+		}
+		info, err := stream.Info(ctx, jetstream.WithSubjectFilter(b.prefix+prefix+">"))
+		if err != nil {
+			return err
+		}
+		for _, subject := range slices.Sorted(maps.Keys(info.State.Subjects)) {
+			rests = append(rests, strings.TrimPrefix(subject, b.prefix+prefix))
+		}
+		return nil
+	})
+	return rests, err
+}
+
+func (b bucket) purge(ctx context.Context, pattern string) error {
+	return persist(ctx, func(ctx context.Context) error {
+		return b.stream.Purge(ctx, jetstream.WithPurgeSubject(b.prefix+pattern))
+	})
+}
+
+func load[T any](ctx context.Context, b bucket, key string) (record T, revision uint64, err error) {
+	data, revision, err := b.get(ctx, key)
+	if err != nil {
+		return record, 0, err
+	}
+	record, err = decode[T](data)
+	return record, revision, err
+}
+
+// create stores a record unless its key is taken.
+func create[T any](ctx context.Context, b bucket, key string, record T) error {
+	data, err := encode(record)
+	if err != nil {
+		return err
+	}
+	if _, err := b.swap(ctx, key, data, 0); !errors.Is(err, errConflict) {
+		return err
+	}
+	return nil
+}
+
+// update changes a record by compare-and-swap. change may be called again, even
+// on its own result, and stops the update by returning an error.
+func update[T any](ctx context.Context, b bucket, key string, change func(*T) error) (T, error) {
+	for {
+		record, revision, err := load[T](ctx, b, key)
+		if err != nil {
+			return record, err
+		}
+		if err := change(&record); err != nil {
+			return record, err
+		}
+		data, err := encode(record)
+		if err != nil {
+			return record, err
+		}
+		if _, err := b.swap(ctx, key, data, revision); !errors.Is(err, errConflict) {
+			return record, err
+		}
+	}
+}

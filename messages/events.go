@@ -1,0 +1,70 @@
+package messages
+
+import "github.com/nats-io/nats.go"
+
+// Events are not stored: each repeats what a record says or soon will, so a
+// lost one costs only time. Subjects go on with the run.
+const (
+	eventSubjects  = "dray.events."
+	statusSubjects = "dray.status."
+	cancelSubjects = "dray.cancel."
+	stopSubjects   = "dray.stop."
+)
+
+// Event is an executor's report on an attempt: when it starts, as it goes, and
+// once its outcome is in the task's record.
+type Event struct {
+	Task   int       `json:"task"`
+	Term   int       `json:"term"`
+	State  TaskState `json:"state"`
+	Counts Counts    `json:"counts"`
+	Waits  Waits     `json:"waits"`
+}
+
+func hint[T any](b *Bus, subject string, body T) {
+	if data, err := encode(body); err == nil {
+		_ = b.conn.Publish(subject, data)
+	}
+}
+
+// listen calls handle with one message at a time, until stop.
+func listen[T any](b *Bus, subject string, handle func(T, *nats.Msg)) (stop func(), err error) {
+	sub, err := b.conn.Subscribe(subject, func(msg *nats.Msg) {
+		if body, err := decode[T](msg.Data); err == nil {
+			handle(body, msg)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return func() { _ = sub.Unsubscribe() }, nil
+}
+
+// PublishEvent tells a run's planner of an attempt.
+func (b *Bus) PublishEvent(run string, event Event) { hint(b, eventSubjects+run, event) }
+
+// OnEvent listens to a run's executors.
+func (b *Bus) OnEvent(run string, handle func(Event)) (stop func(), err error) {
+	return listen(b, eventSubjects+run, func(event Event, _ *nats.Msg) { handle(event) })
+}
+
+// PublishStatus tells a run's followers how it stands.
+func (b *Bus) PublishStatus(status Status) { hint(b, statusSubjects+status.ID, status) }
+
+// OnStatus listens to a run's planner.
+func (b *Bus) OnStatus(run string, handle func(Status)) (stop func(), err error) {
+	return listen(b, statusSubjects+run, func(status Status, _ *nats.Msg) { handle(status) })
+}
+
+// OnCancel listens for RequestCancel.
+func (b *Bus) OnCancel(run string, handle func()) (stop func(), err error) {
+	return listen(b, cancelSubjects+run, func(Ticket, *nats.Msg) { handle() })
+}
+
+// PublishStop tells executors to give up their attempts at a run's tasks.
+func (b *Bus) PublishStop(run string) { hint(b, stopSubjects+run, Ticket{Run: run}) }
+
+// OnStop listens for PublishStop.
+func (b *Bus) OnStop(run string, handle func()) (stop func(), err error) {
+	return listen(b, stopSubjects+run, func(Ticket, *nats.Msg) { handle() })
+}

@@ -1,0 +1,127 @@
+package messages
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"time"
+)
+
+var (
+	// ErrLost means that a lease ran out, or that its record has a new owner.
+	ErrLost = errors.New("the lease is lost")
+	// ErrTaken means that the work is held by another, or no longer waits.
+	ErrTaken = errors.New("already taken")
+)
+
+// lease is a key that expires unless it is renewed. The server's clock alone
+// decides that, so hosts need not agree on the time.
+type lease struct {
+	bus      *Bus
+	key      string
+	token    []byte
+	revision uint64
+
+	// ctx ends with ErrLost as its cause when the lease can no longer be trusted.
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	stopped chan struct{}
+}
+
+// acquire takes a lease and renews it until release. Each renewal also asks
+// verify, which may end the lease by returning an error.
+func (b *Bus) acquire(ctx context.Context, key string, verify func(context.Context) error) (*lease, error) {
+	token, err := encode(rand.Text())
+	if err != nil {
+		return nil, err
+	}
+	l := &lease{bus: b, key: key, token: token, stopped: make(chan struct{})}
+	if err := l.write(ctx); err != nil {
+		return nil, err
+	}
+	l.ctx, l.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
+	go l.keep(verify)
+	return l, nil
+}
+
+// write renews the lease, or takes it if it is free.
+func (l *lease) write(ctx context.Context) error {
+	for {
+		revision, err := l.bus.leases.swap(ctx, l.key, l.token, l.revision)
+		if err == nil {
+			l.revision = revision
+		}
+		if !errors.Is(err, errConflict) {
+			return err
+		}
+		holder, revision, err := l.bus.leases.get(ctx, l.key)
+		switch {
+		case err == nil && !bytes.Equal(holder, l.token):
+			return ErrTaken
+		case err != nil && !errors.Is(err, ErrNotFound):
+			return err
+		}
+		l.revision = revision
+	}
+}
+
+func (l *lease) keep(verify func(context.Context) error) {
+	defer close(l.stopped)
+	// Trust counts from the start of the last good renewal, and ends a little
+	// before the server would let another take over.
+	trust := l.bus.lease * 9 / 10
+	renewed := time.Now()
+	for {
+		select {
+		case <-l.ctx.Done():
+			return
+		case <-time.After(l.bus.lease / 4):
+		}
+		started := time.Now()
+		ctx, cancel := context.WithDeadline(l.ctx, renewed.Add(trust))
+		err := l.write(ctx)
+		if err == nil && verify != nil {
+			err = verify(ctx)
+		}
+		cancel()
+		if err != nil {
+			l.cancel(ErrLost)
+			return
+		}
+		renewed = started
+	}
+}
+
+func (l *lease) release() {
+	l.cancel(ErrLost)
+	<-l.stopped
+	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
+	defer cancel()
+	// Deleting by revision cannot hit a successor's lease. If it fails, the lease expires.
+	if holder, revision, err := l.bus.leases.get(ctx, l.key); err == nil && bytes.Equal(holder, l.token) {
+		_ = l.bus.leases.stream.DeleteMsg(ctx, revision)
+	}
+}
+
+// Lock waits until nobody else on this NATS holds the name.
+func (b *Bus) Lock(ctx context.Context, name string) (unlock func(), err error) {
+	const pause = 50 * time.Millisecond
+	sum := sha256.Sum256([]byte(name))
+	for {
+		l, err := b.acquire(ctx, "lock."+hex.EncodeToString(sum[:]), nil)
+		if err == nil {
+			return l.release, nil
+		}
+		if !errors.Is(err, ErrTaken) {
+			return nil, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}

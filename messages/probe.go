@@ -1,0 +1,118 @@
+package messages
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+const (
+	probeSubjects = "dray.probe."
+	probeWait     = 2 * time.Second
+)
+
+func executorPrefix(group string) string { return "executor." + group + "." }
+
+// Probe asks a group's executors whether they see these files as the planner does.
+type Probe struct {
+	Files []LocalFile `json:"files,omitempty"`
+}
+
+// LocalFile is a file as the planner sees it.
+type LocalFile struct {
+	Path     string    `json:"path"`
+	Size     int64     `json:"size"`
+	Modified time.Time `json:"modified"`
+}
+
+// ProbeReply is one executor's answer.
+type ProbeReply struct {
+	Executor string `json:"executor"`
+	// Unseen is the first path that the executor lacks or has otherwise.
+	Unseen string `json:"unseen,omitempty"`
+}
+
+// Join makes an executor known to a group, and answers its probes, until leave.
+func (b *Bus) Join(ctx context.Context, group string, answer func(Probe) ProbeReply) (leave func(), err error) {
+	stop, err := listen(b, probeSubjects+group, func(probe Probe, msg *nats.Msg) { hint(b, msg.Reply, answer(probe)) })
+	if err != nil {
+		return nil, err
+	}
+	key := executorPrefix(group) + rand.Text()
+	presence, err := b.acquire(ctx, key, nil)
+	if err != nil {
+		stop()
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	left := make(chan struct{})
+	go func() {
+		defer close(left)
+		b.stayPresent(ctx, key, presence)
+	}()
+	return func() {
+		cancel()
+		<-left
+		stop()
+	}, nil
+}
+
+// stayPresent takes the lease again whenever an outage has cost it.
+func (b *Bus) stayPresent(ctx context.Context, key string, presence *lease) {
+	for ctx.Err() == nil {
+		if presence != nil {
+			select {
+			case <-ctx.Done():
+			case <-presence.ctx.Done():
+			}
+			presence.release()
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(outagePause):
+			presence, _ = b.acquire(ctx, key, nil)
+		}
+	}
+	if presence != nil {
+		presence.release()
+	}
+}
+
+// ProbeExecutors returns the replies of the group's executors: none if it has none.
+func (b *Bus) ProbeExecutors(ctx context.Context, group string, probe Probe) ([]ProbeReply, error) {
+	present, err := b.leases.list(ctx, executorPrefix(group))
+	if err != nil || len(present) == 0 {
+		return nil, err
+	}
+	data, err := encode(probe)
+	if err != nil {
+		return nil, err
+	}
+	inbox, err := b.conn.SubscribeSync(b.conn.NewInbox())
+	if err != nil {
+		return nil, err
+	}
+	defer inbox.Unsubscribe() //nolint:errcheck // It fails only on a closed connection.
+	if err := b.conn.PublishRequest(probeSubjects+group, inbox.Subject, data); err != nil {
+		return nil, err
+	}
+	// An executor that has just died is still listed, and never answers.
+	patience, cancel := context.WithTimeout(ctx, probeWait)
+	defer cancel()
+	var replies []ProbeReply
+	for len(replies) < len(present) {
+		msg, err := inbox.NextMsgWithContext(patience)
+		if err != nil {
+			break
+		}
+		reply, err := decode[ProbeReply](msg.Data)
+		if err != nil {
+			return nil, err
+		}
+		replies = append(replies, reply)
+	}
+	return replies, ctx.Err()
+}

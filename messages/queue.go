@@ -1,0 +1,85 @@
+package messages
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Subjects go on with the group and the run, and for a task with its index.
+const (
+	runSubjects  = "dray.runs."
+	taskSubjects = "dray.tasks."
+)
+
+// claimWait is how long a puller has to claim what it pulled.
+const claimWait = 2 * time.Second
+
+// Ticket is a work-queue message. It names the record that holds the work.
+type Ticket struct {
+	Run  string `json:"run"`
+	Task int    `json:"task,omitempty"`
+}
+
+func queueConfig(name, subjects string, storage jetstream.StorageType) jetstream.StreamConfig {
+	return jetstream.StreamConfig{Name: name, Subjects: []string{subjects + ">"}, Retention: jetstream.WorkQueuePolicy, Storage: storage}
+}
+
+// enqueue publishes a ticket, unless one for the same work still waits.
+func (b *Bus) enqueue(ctx context.Context, subject string, ticket Ticket) error {
+	data, err := encode(ticket)
+	if err != nil {
+		return err
+	}
+	if _, err := publishAfter(ctx, b.js, subject, data, 0); !errors.Is(err, errConflict) {
+		return err
+	}
+	return nil
+}
+
+// Queue is one group's runs or tasks, shared by all who serve the group.
+type Queue struct{ consumer jetstream.Consumer }
+
+// RunQueue opens the queue from which a group's planners pull.
+func (b *Bus) RunQueue(ctx context.Context, group string) (*Queue, error) {
+	return openQueue(ctx, b.runs, runSubjects, group)
+}
+
+// TaskQueue opens the queue from which a group's executors pull.
+func (b *Bus) TaskQueue(ctx context.Context, group string) (*Queue, error) {
+	return openQueue(ctx, b.tasks, taskSubjects, group)
+}
+
+func openQueue(ctx context.Context, stream jetstream.Stream, subjects, group string) (*Queue, error) {
+	consumer, err := stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
+		Durable: group, FilterSubject: subjects + group + ".>",
+		AckPolicy: jetstream.AckExplicitPolicy, AckWait: claimWait, MaxDeliver: -1, MaxWaiting: 4096,
+	})
+	return &Queue{consumer}, err
+}
+
+// Next waits this long for a ticket, and returns [ErrNotFound] if none came.
+// Call ack once the work is claimed or found to be taken; without it, the
+// ticket comes again.
+func (q *Queue) Next(ctx context.Context, wait time.Duration) (ticket Ticket, ack func(), err error) {
+	pull, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	msg, err := q.consumer.Next(jetstream.FetchContext(pull))
+	if err != nil {
+		if errors.Is(err, nats.ErrTimeout) || pull.Err() != nil {
+			err = ErrNotFound
+		}
+		return ticket, nil, err
+	}
+	ticket, err = decode[Ticket](msg.Data())
+	return ticket, func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+		defer cancel()
+		// Waiting for the server lets the same work be queued again at once. A
+		// ticket that survives finds its work taken.
+		_ = msg.DoubleAck(ctx)
+	}, err
+}

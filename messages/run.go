@@ -1,0 +1,174 @@
+package messages
+
+import (
+	"context"
+	"crypto/rand"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// RunState is a step in a run's life.
+type RunState string
+
+// A run goes queued, running, committing, and then one of the last three.
+const (
+	RunQueued     RunState = "queued"
+	RunRunning    RunState = "running"
+	RunCommitting RunState = "committing"
+	RunSucceeded  RunState = "succeeded"
+	RunFailed     RunState = "failed"
+	RunCancelled  RunState = "cancelled"
+)
+
+// Final reports whether a run in this state is over.
+func (s RunState) Final() bool { return s == RunSucceeded || s == RunFailed || s == RunCancelled }
+
+// Run is the record of a run. Only the planner that holds it writes it.
+type Run struct {
+	Status
+	Group string `json:"group"`
+	Term  int    `json:"term"`
+
+	Submission Blob `json:"submission"`
+	// Plan leaves out the splits, so that executors need not load them all.
+	Plan   Blob `json:"plan,omitzero"`
+	Splits Blob `json:"splits,omitzero"`
+	// Notes are the writer's intents and manifests.
+	Notes map[string]Blob `json:"notes,omitempty"`
+
+	Prepared bool `json:"prepared,omitempty"`
+	// Ending is the state that the run takes once its tasks are stopped.
+	Ending RunState `json:"ending,omitempty"`
+}
+
+func (r Run) term() int { return r.Term }
+
+// Status is the part of a run that its users see.
+type Status struct {
+	ID    string   `json:"id"`
+	Job   string   `json:"job"`
+	State RunState `json:"state"`
+	// Waiting says what keeps the run from going on, if anything.
+	Waiting   string    `json:"waiting,omitempty"`
+	Submitted time.Time `json:"submitted"`
+	Ended     time.Time `json:"ended,omitzero"`
+
+	Tasks     int `json:"tasks"`
+	TasksDone int `json:"tasksDone"`
+	// Done counts the tasks that succeeded. Counts adds those in flight; once a
+	// run has failed, its Written is what stayed in the target.
+	Done   Counts `json:"done"`
+	Counts Counts `json:"counts"`
+	// Progress is an estimate from 0 to 1.
+	Progress float64 `json:"progress"`
+	Waits    Waits   `json:"waits"`
+
+	// Touched says that the target may have been changed.
+	Touched bool `json:"touched,omitempty"`
+	// Kept has the labels of the first tasks whose rows stayed after a failure,
+	// out of TasksKept.
+	Kept      []string `json:"kept,omitempty"`
+	TasksKept int      `json:"tasksKept,omitempty"`
+	// Unsettled, if set, is why it is not known which rows stayed.
+	Unsettled string   `json:"unsettled,omitempty"`
+	Warnings  []string `json:"warnings,omitempty"`
+	Error     string   `json:"error,omitempty"`
+}
+
+// Waits sums the time that each side of the tasks spent waiting for the other.
+type Waits struct {
+	ForReader time.Duration `json:"forReader"`
+	ForWriter time.Duration `json:"forWriter"`
+}
+
+var runID = regexp.MustCompile(`^[\w-]{1,64}$`)
+
+// NewRunID returns an id that sorts by time.
+func NewRunID() string {
+	return time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:10])
+}
+
+// IsRunID reports whether text is safe as a run's key or file name.
+func IsRunID(text string) bool { return runID.MatchString(text) }
+
+func runKey(id string) string    { return "run." + id }
+func cancelKey(id string) string { return "cancel." + id }
+
+// openPrefix indexes the runs that still need a planner.
+func openPrefix(group string) string { return "open." + group + "." }
+
+// Submit stores a new run and queues it.
+func (b *Bus) Submit(ctx context.Context, run Run) error {
+	if err := create(ctx, b.state, runKey(run.ID), run); err != nil {
+		return err
+	}
+	if err := create(ctx, b.state, openPrefix(run.Group)+run.ID, Ticket{Run: run.ID}); err != nil {
+		return err
+	}
+	return b.enqueueRun(ctx, run.Group, run.ID)
+}
+
+func (b *Bus) enqueueRun(ctx context.Context, group, id string) error {
+	return b.enqueue(ctx, runSubjects+group+"."+id, Ticket{Run: id})
+}
+
+// Run reads a run, or returns [ErrNotFound].
+func (b *Bus) Run(ctx context.Context, id string) (Run, error) {
+	if !IsRunID(id) {
+		return Run{}, ErrNotFound
+	}
+	run, _, err := load[Run](ctx, b.state, runKey(id))
+	return run, err
+}
+
+// ClaimRun makes the caller the run's planner, or returns [ErrTaken].
+func (b *Bus) ClaimRun(ctx context.Context, id string) (*Claim[Run], Run, error) {
+	return claim(ctx, b, runKey(id), func(run *Run) error {
+		run.Term++
+		return nil
+	})
+}
+
+// RequeueOrphans queues again the group's open runs that no planner holds.
+func (b *Bus) RequeueOrphans(ctx context.Context, group string) error {
+	open, err := b.state.list(ctx, openPrefix(group))
+	if err != nil {
+		return err
+	}
+	for _, id := range open {
+		held, err := b.leases.has(ctx, runKey(id))
+		if err == nil && !held {
+			err = b.enqueueRun(ctx, group, id)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CloseRun takes a run that is over away from the planners. One that succeeded
+// also loses its blobs, and with them the job's passwords.
+func (b *Bus) CloseRun(ctx context.Context, run Run) error {
+	if run.State == RunSucceeded || !run.Touched {
+		if err := b.state.purge(ctx, blobPrefix(run.ID)+">"); err != nil {
+			return err
+		}
+	}
+	return b.state.purge(ctx, openPrefix(run.Group)+run.ID)
+}
+
+// RequestCancel asks a run's planner, present or future, to cancel it.
+func (b *Bus) RequestCancel(ctx context.Context, id string) error {
+	if err := create(ctx, b.state, cancelKey(id), Ticket{Run: id}); err != nil {
+		return err
+	}
+	hint(b, cancelSubjects+id, Ticket{Run: id})
+	return nil
+}
+
+// CancelRequested reports whether RequestCancel was called for the run.
+func (b *Bus) CancelRequested(ctx context.Context, id string) (bool, error) {
+	return b.state.has(ctx, cancelKey(id))
+}

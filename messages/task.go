@@ -1,0 +1,147 @@
+package messages
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// TaskState is a step in a task's life.
+type TaskState string
+
+// The planner queues a task; an executor runs it and leaves it succeeded or
+// stopped. The planner may queue a stopped task again.
+const (
+	TaskQueued    TaskState = "queued"
+	TaskRunning   TaskState = "running"
+	TaskSucceeded TaskState = "succeeded"
+	TaskStopped   TaskState = "stopped"
+)
+
+// Fault is why a task stopped.
+type Fault string
+
+// The faults.
+const (
+	FaultPassing     Fault = "passing"     // worth another attempt
+	FaultPermanent   Fault = "permanent"   // would happen again
+	FaultContended   Fault = "contended"   // deadlocked with another task
+	FaultInterrupted Fault = "interrupted" // its executor or its run was told to stop
+	FaultAbandoned   Fault = "abandoned"   // its executor fell silent
+)
+
+// Task is the record of a task, from when it is first queued.
+type Task struct {
+	Index int       `json:"index"`
+	State TaskState `json:"state"`
+	Term  int       `json:"term"`
+	// Split is the engine's description of the task's share.
+	Split json.RawMessage `json:"split"`
+	// Alone says that no other task of the run may be in flight with this one.
+	Alone bool `json:"alone,omitempty"`
+	// Failures and Abandonments count the attempts before the latest.
+	Failures     int `json:"failures,omitempty"`
+	Abandonments int `json:"abandonments,omitempty"`
+	// Notes are the writer's intents, kept from attempt to attempt.
+	Notes map[string][]byte `json:"notes,omitempty"`
+
+	// The rest is of the latest attempt.
+	Executor string          `json:"executor,omitempty"`
+	Fault    Fault           `json:"fault,omitempty"`
+	Error    string          `json:"error,omitempty"`
+	Counts   Counts          `json:"counts"`
+	Waits    Waits           `json:"waits"`
+	Receipt  json.RawMessage `json:"receipt,omitempty"`
+	Dirty    []DirtyRow      `json:"dirty,omitempty"`
+	Warnings []string        `json:"warnings,omitempty"`
+}
+
+func (t Task) term() int { return t.Term }
+
+func taskPrefix(run string) string         { return "task." + run + "." }
+func taskKey(run string, index int) string { return taskPrefix(run) + strconv.Itoa(index) }
+
+// CreateTask stores a task, unless it exists.
+func (b *Bus) CreateTask(ctx context.Context, run string, task Task) error {
+	return create(ctx, b.state, taskKey(run, task.Index), task)
+}
+
+// EnqueueTask offers a queued task to the group's executors. Repeating it is harmless.
+func (b *Bus) EnqueueTask(ctx context.Context, group, run string, index int) error {
+	return b.enqueue(ctx, fmt.Sprintf("%s%s.%s.%d", taskSubjects, group, run, index), Ticket{Run: run, Task: index})
+}
+
+// DropQueuedTasks withdraws a run's tickets.
+func (b *Bus) DropQueuedTasks(ctx context.Context, group, run string) error {
+	return persist(ctx, func(ctx context.Context) error {
+		return b.tasks.Purge(ctx, jetstream.WithPurgeSubject(taskSubjects+group+"."+run+".>"))
+	})
+}
+
+// Task reads a task, or returns [ErrNotFound].
+func (b *Bus) Task(ctx context.Context, run string, index int) (Task, error) {
+	task, _, err := load[Task](ctx, b.state, taskKey(run, index))
+	return task, err
+}
+
+// EachTask visits a run's stored tasks in order, until visit returns false.
+func (b *Bus) EachTask(ctx context.Context, run string, visit func(Task) bool) error {
+	names, err := b.state.list(ctx, taskPrefix(run))
+	if err != nil {
+		return err
+	}
+	indexes := make([]int, len(names))
+	for i, name := range names {
+		if indexes[i], err = strconv.Atoi(name); err != nil {
+			return fmt.Errorf("task key of run %s: %w", run, err)
+		}
+	}
+	slices.Sort(indexes)
+	for _, index := range indexes {
+		task, err := b.Task(ctx, run, index)
+		if err != nil || !visit(task) {
+			return err
+		}
+	}
+	return nil
+}
+
+// ClaimTask starts an attempt at a queued task, or returns [ErrTaken].
+func (b *Bus) ClaimTask(ctx context.Context, ticket Ticket, executor string) (*Claim[Task], Task, error) {
+	return claim(ctx, b, taskKey(ticket.Run, ticket.Task), func(task *Task) error {
+		if task.State != TaskQueued {
+			return ErrTaken
+		}
+		task.State, task.Executor, task.Fault, task.Error = TaskRunning, executor, "", ""
+		task.Term++
+		return nil
+	})
+}
+
+// ReviseTask is how a planner changes a task: only if its state and term are
+// still as seen, and with a new term, which fences out any attempt. It returns
+// the task as it now is, changed or not.
+func (b *Bus) ReviseTask(ctx context.Context, run string, seen Task, change func(*Task)) (Task, error) {
+	task, err := update(ctx, b.state, taskKey(run, seen.Index), func(task *Task) error {
+		if task.State != seen.State || task.Term != seen.Term {
+			return ErrTaken
+		}
+		change(task)
+		task.Term++
+		return nil
+	})
+	if errors.Is(err, ErrTaken) {
+		err = nil
+	}
+	return task, err
+}
+
+// TaskHeld reports whether an executor holds the task's lease.
+func (b *Bus) TaskHeld(ctx context.Context, run string, index int) (bool, error) {
+	return b.leases.has(ctx, taskKey(run, index))
+}

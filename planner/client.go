@@ -1,0 +1,74 @@
+package planner
+
+import (
+	"context"
+	"time"
+
+	"github.com/dray-sync/dray/engine/job"
+	"github.com/dray-sync/dray/messages"
+)
+
+// Client submits runs to the planners on a bus, and follows them.
+type Client struct{ Bus *messages.Bus }
+
+// Submit queues a run, under an id from messages.NewRunID, for a group's planners.
+func (c Client) Submit(ctx context.Context, id, name, group string, submission job.Submission) error {
+	blob, err := messages.PutBlob(ctx, c.Bus, id, submission)
+	if err != nil {
+		return err
+	}
+	return c.Bus.Submit(ctx, messages.Run{
+		Status: messages.Status{ID: id, Job: name, State: messages.RunQueued, Submitted: time.Now()},
+		Group:  group, Submission: blob,
+	})
+}
+
+// Follow shows a run's status as it changes, and returns the last once the run is over.
+func (c Client) Follow(ctx context.Context, id string, show func(messages.Status)) (messages.Status, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	updates := make(chan messages.Status)
+	stop, err := c.Bus.OnStatus(id, func(status messages.Status) {
+		select {
+		case updates <- status:
+		case <-ctx.Done():
+		}
+	})
+	if err != nil {
+		return messages.Status{}, err
+	}
+	defer stop()
+	var status messages.Status
+	for quiet := time.Duration(0); !status.State.Final(); quiet = sweepEvery {
+		select {
+		case <-ctx.Done():
+			return status, ctx.Err()
+		case status = <-updates:
+		case <-time.After(quiet):
+			run, err := c.Bus.Run(ctx, id)
+			if err != nil {
+				return status, err
+			}
+			if status = run.Status; run.Term == 0 && quiet > 0 {
+				status.Waiting = "waiting for a planner of group \"" + run.Group + "\": start one with `dray serve` or `dray planner`"
+			}
+		}
+		show(status)
+	}
+	return status, nil
+}
+
+// DirtyRows visits the dirty rows that were kept of a run, until visit returns false.
+func (c Client) DirtyRows(ctx context.Context, id string, visit func(messages.DirtyRow) bool) error {
+	if _, err := c.Bus.Run(ctx, id); err != nil {
+		return err
+	}
+	return c.Bus.EachTask(ctx, id, func(task messages.Task) bool {
+		for _, row := range task.Dirty {
+			if !visit(row) {
+				return false
+			}
+		}
+		return true
+	})
+}

@@ -1,0 +1,114 @@
+// Package planner leads runs through their life: it validates and splits a job,
+// dispatches its tasks and commits. Any number of planners may run, and one can
+// take over from another at any step.
+//
+//	queued ─► running ─► committing ─► succeeded
+//	   └─────────┴───────────┴───────► failed, or (before committing) cancelled
+package planner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/dray-sync/dray/engine/job"
+	"github.com/dray-sync/dray/messages"
+)
+
+// sweepEvery is how often the records are read again, in case a hint was lost
+// or a holder died.
+const sweepEvery = time.Second
+
+// Config is what a planner needs. Every field is required.
+type Config struct {
+	Bus    *messages.Bus
+	Loader job.Loader
+	Groups []string
+	// Lock keeps two runs from committing to one target at once. On a fleet it
+	// is Bus.Lock; embedded runs share no NATS, and need another.
+	Lock func(ctx context.Context, target string) (unlock func(), err error)
+	Log  *slog.Logger
+	// Stdout takes what writers print.
+	Stdout io.Writer
+}
+
+// Planner takes the runs of its groups.
+type Planner struct {
+	config Config
+	queues map[string]*messages.Queue
+}
+
+// New opens the groups' queues. Call Run next.
+func New(ctx context.Context, config Config) (*Planner, error) {
+	p := &Planner{config: config, queues: map[string]*messages.Queue{}}
+	for _, group := range config.Groups {
+		queue, err := config.Bus.RunQueue(ctx, group)
+		if err != nil {
+			return nil, fmt.Errorf("join group %s: %w", group, err)
+		}
+		p.queues[group] = queue
+	}
+	return p, nil
+}
+
+// Run leads runs until ctx ends, and then leaves them to other planners.
+func (p *Planner) Run(ctx context.Context) {
+	var work sync.WaitGroup
+	for group, queue := range p.queues {
+		work.Go(func() { p.pull(ctx, queue, &work) })
+		work.Go(func() {
+			for pause(ctx, sweepEvery) {
+				if err := p.config.Bus.RequeueOrphans(ctx, group); err != nil && ctx.Err() == nil {
+					p.config.Log.Warn("cannot look for orphaned runs", "error", err)
+				}
+			}
+		})
+	}
+	work.Wait()
+}
+
+func (p *Planner) pull(ctx context.Context, queue *messages.Queue, work *sync.WaitGroup) {
+	for ctx.Err() == nil {
+		ticket, ack, err := queue.Next(ctx, 2*sweepEvery)
+		switch {
+		case err == nil:
+			work.Go(func() { p.take(ctx, ticket.Run, ack) })
+		case !errors.Is(err, messages.ErrNotFound):
+			p.config.Log.Warn("cannot pull a run", "error", err)
+			pause(ctx, sweepEvery)
+		}
+	}
+}
+
+func (p *Planner) take(ctx context.Context, id string, ack func()) {
+	log := p.config.Log.With("run", id)
+	claim, record, err := p.config.Bus.ClaimRun(ctx, id)
+	if err == nil || errors.Is(err, messages.ErrTaken) {
+		ack()
+	}
+	if err == nil {
+		defer claim.Release()
+		held, letGo := context.WithCancel(claim.Context())
+		defer letGo()
+		defer context.AfterFunc(ctx, letGo)()
+		r := &run{config: &p.config, bus: p.config.Bus, claim: claim, record: record, log: log}
+		err = r.lead(held)
+	}
+	if err != nil && !errors.Is(err, messages.ErrTaken) && ctx.Err() == nil {
+		log.Warn("left the run to be taken over", "error", err)
+	}
+}
+
+// pause reports false if ctx ended first.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,93 @@
+package planner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/dray-sync/dray/messages"
+)
+
+const (
+	probedSourceFiles = 8
+	probeEvery        = 200 * time.Millisecond
+)
+
+// awaitExecutors waits until the run's group has an executor, and makes sure
+// that all of them share the job's local paths. Without it, preSql could empty
+// a table that nobody is there to fill.
+func (r *run) awaitExecutors(ctx context.Context) error {
+	probe, removeMarkers, err := r.newProbe()
+	defer removeMarkers()
+	if err != nil {
+		return verdict{err}
+	}
+	for {
+		replies, err := r.bus.ProbeExecutors(ctx, r.record.Group, probe)
+		if err != nil {
+			return err
+		}
+		for _, reply := range replies {
+			if reply.Unseen != "" {
+				return verdict{fmt.Errorf("executor %s does not see %s as the planner does: on a fleet, local paths must be on storage that all of the group share",
+					reply.Executor, reply.Unseen)}
+			}
+		}
+		if len(replies) > 0 {
+			r.record.Waiting = ""
+			return nil
+		}
+		if r.record.Waiting == "" {
+			r.waitFor(fmt.Sprintf("waiting for an executor of group %q: start one with `dray executor`", r.record.Group))
+			if err := r.save(ctx); err != nil {
+				return err
+			}
+		}
+		if !pause(ctx, probeEvery) {
+			return ctx.Err()
+		}
+	}
+}
+
+// newProbe lists some source files, and a marker put in each target folder.
+func (r *run) newProbe() (probe messages.Probe, removeMarkers func(), err error) {
+	var markers []string
+	removeMarkers = func() {
+		for _, marker := range markers {
+			_ = os.Remove(marker)
+		}
+	}
+	for _, dir := range r.plan.Target.LocalDirs {
+		marker, err := putMarker(dir, ".dray-probe-"+r.record.ID)
+		if err != nil {
+			return probe, removeMarkers, fmt.Errorf("cannot write to %s: %w", dir, err)
+		}
+		markers = append(markers, marker)
+	}
+	sources := r.plan.Source.LocalFiles
+	for _, path := range slices.Concat(markers, sources[:min(len(sources), probedSourceFiles)]) {
+		info, err := os.Stat(path)
+		if err != nil {
+			return probe, removeMarkers, err
+		}
+		probe.Files = append(probe.Files, messages.LocalFile{Path: path, Size: info.Size(), Modified: info.ModTime()})
+	}
+	return probe, removeMarkers, nil
+}
+
+// putMarker makes an empty file in dir, or in its nearest parent that exists.
+func putMarker(dir, name string) (string, error) {
+	for {
+		path := filepath.Join(dir, name)
+		err := os.WriteFile(path, nil, 0o644)
+		if !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
+			return path, err
+		}
+		dir = filepath.Dir(dir)
+	}
+}

@@ -1,0 +1,88 @@
+package planner
+
+import (
+	"context"
+	"slices"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/messages"
+)
+
+// weights says what share of a run each split is: by rows or bytes where the
+// reader has that estimate, or else evenly.
+type weights struct {
+	byRows, byBytes bool
+	total           float64
+}
+
+func newWeights(splits []engine.Split) weights {
+	w := weights{
+		byRows:  slices.ContainsFunc(splits, func(s engine.Split) bool { return s.Rows > 0 }),
+		byBytes: slices.ContainsFunc(splits, func(s engine.Split) bool { return s.Bytes > 0 }),
+	}
+	for _, split := range splits {
+		w.total += w.of(split)
+	}
+	return w
+}
+
+func (w weights) of(split engine.Split) float64 {
+	switch {
+	case w.byRows:
+		return float64(max(split.Rows, 1))
+	case w.byBytes:
+		return float64(max(split.Bytes, 1))
+	}
+	return 1
+}
+
+// behind is the weight of what a task in flight has read. Estimates may be low,
+// so it stops short of the whole.
+func (w weights) behind(split engine.Split, counts messages.Counts) float64 {
+	const most = 0.98
+	switch {
+	case w.byRows:
+		return min(float64(counts.Read), most*w.of(split))
+	case w.byBytes:
+		return min(float64(counts.Bytes), most*w.of(split))
+	}
+	return 0
+}
+
+func plusWaits(a, b messages.Waits) messages.Waits {
+	return messages.Waits{ForReader: a.ForReader + b.ForReader, ForWriter: a.ForWriter + b.ForWriter}
+}
+
+// tally brings the run's status up to date with its tasks.
+func (d *dispatcher) tally() {
+	counts, waits, weight := d.doneCounts, d.doneWaits, d.doneWeight
+	for index, f := range d.inFlight {
+		counts = counts.Plus(engine.Counts(f.task.Counts))
+		waits = plusWaits(waits, f.task.Waits)
+		weight += d.weights.behind(d.splits[index], f.task.Counts)
+	}
+	status := &d.record.Status
+	status.TasksDone, status.Done = len(d.done), messages.Counts(d.doneCounts)
+	status.Counts, status.Waits, status.Progress = messages.Counts(counts), waits, weight/max(d.weights.total, 1)
+}
+
+func (d *dispatcher) saveProgress(ctx context.Context) error {
+	d.tally()
+	return d.save(ctx)
+}
+
+// countsExcept sums the tasks, done or not, that are not among these.
+func (d *dispatcher) countsExcept(these map[int]engine.Counts) (total engine.Counts) {
+	add := func(index int, counts engine.Counts) {
+		if _, among := these[index]; !among {
+			total = total.Plus(counts)
+		}
+	}
+	for index, outcome := range d.done {
+		add(index, outcome.Counts)
+	}
+	for index, f := range d.inFlight {
+		add(index, engine.Counts(f.task.Counts))
+	}
+	return total
+}

@@ -1,0 +1,259 @@
+package planner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/engine/job"
+	"github.com/dray-sync/dray/messages"
+)
+
+const (
+	maxWarnings   = 100
+	maxTextLength = 4 << 10
+	maxErrorBytes = 32 << 10
+)
+
+var errCancelled = errors.New("cancelled on request")
+
+// run is one planner's term at leading a run.
+type run struct {
+	config *Config
+	bus    *messages.Bus
+	claim  *messages.Claim[messages.Run]
+	log    *slog.Logger
+
+	// mu guards what a plugin's goroutines may reach: record's notes and warnings.
+	mu     sync.Mutex
+	record messages.Run
+
+	// These are nil until the run gets that far.
+	job   *job.Job
+	plan  *job.Plan
+	tasks *dispatcher
+}
+
+// verdict marks an error as the run's own, which ends it. Any other error is
+// trouble with NATS or the lease, and leaves the run to the next planner.
+type verdict struct{ error }
+
+func (v verdict) Unwrap() error { return v.error }
+
+// lead takes the run from wherever it stands to its end.
+func (r *run) lead(ctx context.Context) error {
+	err := r.load(ctx)
+	if err == nil && !r.record.State.Final() && r.record.Ending == "" {
+		err = r.advance(ctx)
+	}
+	if ctx.Err() != nil && !r.record.State.Final() {
+		return context.Cause(ctx)
+	}
+	if v, ok := errors.AsType[verdict](err); ok {
+		err = r.decideEnding(ctx, v)
+	}
+	if err == nil && !r.record.State.Final() {
+		err = r.settle(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	r.log.Info("run ended", "job", r.record.Job, "state", r.record.State, "written", r.record.Counts.Written, "error", r.record.Error)
+	return r.close(ctx)
+}
+
+// load brings back the job and whatever an earlier planner decided.
+func (r *run) load(ctx context.Context) error {
+	submission, err := messages.GetBlob[job.Submission](ctx, r.bus, r.record.Submission)
+	if err != nil {
+		return r.unlessClosed(err)
+	}
+	if r.job, err = r.config.Loader.Load(submission); err != nil {
+		return verdict{err}
+	}
+	if r.record.Plan == (messages.Blob{}) {
+		return nil
+	}
+	plan, err := messages.GetBlob[*job.Plan](ctx, r.bus, r.record.Plan)
+	if err == nil {
+		plan.Source.Splits, err = messages.GetBlob[[]engine.Split](ctx, r.bus, r.record.Splits)
+	}
+	if err != nil {
+		return r.unlessClosed(err)
+	}
+	r.plan, r.tasks = plan, newDispatcher(r, plan)
+	return r.tasks.recover(ctx)
+}
+
+// unlessClosed excuses the blobs that closing a run removes.
+func (r *run) unlessClosed(err error) error {
+	switch {
+	case !errors.Is(err, messages.ErrNotFound):
+		return err
+	case r.record.State.Final():
+		return nil
+	}
+	return verdict{fmt.Errorf("NATS has lost part of the run: %w", err)}
+}
+
+func (r *run) advance(ctx context.Context) error {
+	if r.record.State != messages.RunCommitting {
+		if err := r.untilCancelled(ctx, r.transfer); err != nil {
+			return err
+		}
+		// From here on the run only rolls forward, so it cannot be cancelled.
+		r.record.State = messages.RunCommitting
+		if err := r.save(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.callWriter(ctx, engine.Committer.Commit); err != nil {
+		return err
+	}
+	r.record.Progress = 1
+	return r.end(ctx, messages.RunSucceeded)
+}
+
+func (r *run) transfer(ctx context.Context) error {
+	if r.plan == nil {
+		if err := r.makePlan(ctx); err != nil {
+			return err
+		}
+	}
+	if !r.record.Prepared {
+		if err := r.prepare(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.tasks.dispatch(ctx); err != nil {
+		return err
+	}
+	if err := r.job.Settings.CheckDirty(engine.Counts(r.record.Done), true); err != nil {
+		return verdict{err}
+	}
+	return nil
+}
+
+func (r *run) makePlan(ctx context.Context) error {
+	for _, text := range r.job.Warnings {
+		r.warn(text)
+	}
+	var plan *job.Plan
+	err := r.retry(ctx, func() (err error) {
+		plan, err = r.job.Plan(ctx, r.host())
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	brief := *plan
+	brief.Source.Splits = nil
+	planBlob, err := messages.PutBlob(ctx, r.bus, r.record.ID, brief)
+	if err != nil {
+		return err
+	}
+	splitsBlob, err := messages.PutBlob(ctx, r.bus, r.record.ID, plan.Source.Splits)
+	if err != nil {
+		return err
+	}
+	r.plan, r.tasks = plan, newDispatcher(r, plan)
+	r.record.State, r.record.Plan, r.record.Splits, r.record.Tasks = messages.RunRunning, planBlob, splitsBlob, plan.Tasks
+	r.log.Info("run planned", "job", r.record.Job, "tasks", plan.Tasks, "channels", plan.Channels)
+	return r.save(ctx)
+}
+
+// prepare is the first step that changes the target.
+func (r *run) prepare(ctx context.Context) error {
+	if err := r.awaitExecutors(ctx); err != nil {
+		return err
+	}
+	r.record.Touched = true
+	if err := r.save(ctx); err != nil {
+		return err
+	}
+	if err := r.callWriter(ctx, engine.Committer.Prepare); err != nil {
+		return err
+	}
+	r.record.Prepared = true
+	return r.save(ctx)
+}
+
+// callWriter runs one of the writer's steps, if it has any.
+func (r *run) callWriter(ctx context.Context, step func(engine.Committer, context.Context, *engine.Env, *engine.Run) error) error {
+	committer, ok := r.job.Writer.(engine.Committer)
+	if !ok {
+		return nil
+	}
+	env, err := r.job.Env(r.host(), r.plan)
+	if err != nil {
+		return verdict{err}
+	}
+	view := &engine.Run{ID: r.record.ID, Source: &r.plan.Source, Target: &r.plan.Target, Done: r.tasks.done, Fence: runFence{r}}
+	return r.retry(ctx, func() error {
+		return r.job.WriterError(engine.Guard(func() error { return step(committer, ctx, env, view) }))
+	})
+}
+
+// retry gives a step as many attempts as a task has.
+func (r *run) retry(ctx context.Context, step func() error) error {
+	for failures := 1; ; failures++ {
+		err := step()
+		if err == nil || ctx.Err() != nil || errors.Is(err, engine.ErrFenced) {
+			return err
+		}
+		if engine.IsPermanent(err) || failures >= r.job.Settings.Attempts {
+			return verdict{err}
+		}
+		wait := r.job.Settings.Backoff(failures)
+		r.waitFor(fmt.Sprintf("trying again in %s: %.*v", wait, maxTextLength, err))
+		if !pause(ctx, wait) {
+			return ctx.Err()
+		}
+		r.waitFor("")
+	}
+}
+
+func (r *run) host() job.Host { return job.Host{Log: r.log, Stdout: r.config.Stdout, Warn: r.warn} }
+
+func (r *run) warn(text string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	text = fmt.Sprintf("%.*s", maxTextLength/4, text)
+	if len(r.record.Warnings) < maxWarnings && !slices.Contains(r.record.Warnings, text) {
+		r.record.Warnings = append(r.record.Warnings, text)
+	}
+}
+
+func (r *run) waitFor(reason string) {
+	if reason != "" && reason != r.record.Waiting {
+		r.log.Info(reason)
+	}
+	r.record.Waiting = reason
+	r.bus.PublishStatus(r.record.Status)
+}
+
+// save stores the record, if this planner still leads the run.
+func (r *run) save(ctx context.Context) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.claim.Update(ctx, func(stored *messages.Run) { *stored = r.record }); err != nil {
+		return err
+	}
+	r.bus.PublishStatus(r.record.Status)
+	return nil
+}
+
+func (r *run) end(ctx context.Context, state messages.RunState) error {
+	before := r.record.State
+	r.record.State, r.record.Ended, r.record.Waiting = state, time.Now(), ""
+	err := r.save(ctx)
+	if err != nil {
+		r.record.State = before
+	}
+	return err
+}
