@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/engine/job"
+	"github.com/dray-sync/dray/messages"
+)
+
+const tasksShown = 10
+
+func (a *app) checkCommand() *cobra.Command {
+	var f jobFlags
+	cmd := &cobra.Command{
+		Use:   "check JOB",
+		Short: "Connect from this machine, check columns and types, and print the plan; write nothing",
+		Args:  arguments(1, 1, "one job file"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			j, _, err := a.loadJob(cmd, &f, args[0])
+			if err == nil {
+				_, err = a.dryRun(cmd.Context(), j, a.newReport(&runFlags{}))
+			}
+			return err
+		},
+	}
+	f.register(cmd)
+	return cmd
+}
+
+// dryRun plans a job and prints the plan.
+func (a *app) dryRun(ctx context.Context, j *job.Job, r *report) (messages.Status, error) {
+	status := messages.Status{Job: j.Name}
+	for _, text := range j.Warnings {
+		r.warn(text)
+	}
+	plan, err := j.Plan(ctx, job.Host{Log: a.logger(slog.LevelWarn), Stdout: r.rows, Warn: r.warn})
+	if err != nil {
+		return status, err
+	}
+	fmt.Fprintf(r.text, "Job %s is ready to run. Nothing was written.\n", printable(j.Name))
+	if err := printPlan(r.text, j, plan); err != nil {
+		return status, err
+	}
+	if r.datax != nil {
+		r.datax.log("INFO", "JobContainer", "PreCheck通过")
+	}
+	status.State, status.Tasks = messages.RunSucceeded, plan.Tasks
+	return status, nil
+}
+
+func printPlan(out io.Writer, j *job.Job, plan *job.Plan) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	side := func(name string, notes []string) {
+		fmt.Fprintf(w, "\n%s\n", name)
+		for _, note := range notes {
+			fmt.Fprintf(w, "  %s\n", printable(note))
+		}
+	}
+	side(j.ReaderName, plan.Source.Notes)
+	side(j.WriterName, plan.Target.Notes)
+
+	fmt.Fprintln(w, "\nColumns")
+	column := func(schema engine.Schema, i int) string {
+		return printable(schema.Label(i) + "\t" + cmp.Or(schema[i].Native, schema[i].Kind.String()))
+	}
+	for i := range plan.Source.Schema {
+		fmt.Fprintf(w, "  %s\t->\t%s\n", column(plan.Source.Schema, i), column(plan.Target.Schema, i))
+	}
+
+	fmt.Fprintf(w, "\n%s on %s\n", plural(int64(plan.Tasks), "task"), plural(int64(plan.Channels), "channel"))
+	for _, split := range plan.Source.Splits[:min(plan.Tasks, tasksShown)] {
+		fmt.Fprintf(w, "  %s", printable(split.Label))
+		if split.Rows > 0 {
+			fmt.Fprintf(w, "\tabout %s", plural(split.Rows, "row"))
+		} else if split.Bytes > 0 {
+			fmt.Fprintf(w, "\t%s", size(float64(split.Bytes)))
+		}
+		fmt.Fprintln(w)
+	}
+	if plan.Tasks > tasksShown {
+		fmt.Fprintf(w, "  and %d more\n", plan.Tasks-tasksShown)
+	}
+	return w.Flush()
+}

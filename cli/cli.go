@@ -1,0 +1,153 @@
+// Package cli is Dray's command line: flags, environment and wiring.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/engine/job"
+)
+
+// The exit codes are datax.py's.
+const (
+	exitFailure     = 1
+	exitBadFlag     = 2
+	exitInterrupted = 143
+	exitBadArgs     = 255
+)
+
+// exitError ends the program with a code, and with a message unless err is nil.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e exitError) Error() string { return fmt.Sprint(e.err) }
+
+// app is what the commands share.
+type app struct {
+	plugins  engine.Plugins
+	settings settings
+	screen   *screen
+	logLevel string
+}
+
+// Main runs the command that the process was started with, and returns its
+// exit code. A first signal stops the command cleanly; a second exits at once.
+func Main(plugins engine.Plugins) int {
+	a := &app{plugins: plugins, screen: newScreen(os.Stdout, os.Stderr)}
+	ctx, interrupt := context.WithCancel(context.Background())
+	defer interrupt()
+	// A closed pipe should fail the run, which cleans up, rather than kill it.
+	signal.Ignore(syscall.SIGPIPE)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGQUIT)
+	go func() {
+		<-signals
+		fmt.Fprintln(a.screen.stderr, "Stopping. Interrupt again to quit at once.")
+		interrupt()
+		<-signals
+		os.Exit(exitInterrupted)
+	}()
+
+	err := a.command(filepath.Base(os.Args[0])).ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	exit, ok := errors.AsType[exitError](err)
+	if !ok {
+		exit = exitError{exitFailure, err}
+	}
+	if exit.err != nil {
+		fmt.Fprintf(a.screen.stderr, "dray: %s\n", printable(exit.err.Error()))
+	}
+	if ctx.Err() != nil {
+		return exitInterrupted
+	}
+	return exit.code
+}
+
+func (a *app) command(calledAs string) *cobra.Command {
+	root := a.runCommand("dray [flags] JOB", true)
+	root.Short = "Dray moves bulk data between databases and files, from DataX job files"
+	root.Long = root.Short + ".\n\n`dray JOB` stands in for datax.py: the same flags, exit codes and summary lines."
+	root.Example = "  dray run examples/quickstart.json\n  dray template -r mysqlreader -w postgresqlwriter > job.json\n  dray check job.json"
+	root.SilenceErrors, root.SilenceUsage, root.SuggestionsMinimumDistance = true, true, 2
+	if info, ok := debug.ReadBuildInfo(); ok {
+		root.Version = info.Main.Version
+	}
+	root.SetOut(a.screen.stdout)
+	root.SetErr(a.screen.stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return exitError{exitBadFlag, fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())}
+	})
+	root.PersistentFlags().StringVar(&a.logLevel, "loglevel", "", "debug, info, warn or error")
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if _, known := logLevel(a.logLevel, 0); !known {
+			return exitError{exitBadFlag, fmt.Errorf("--loglevel %q is not one of debug, info, warn and error", a.logLevel)}
+		}
+		a.settings, err = loadSettings(cmd.Context())
+		return err
+	}
+	root.AddCommand(
+		a.runCommand("run JOB", calledAs == "datax.py"), a.checkCommand(), a.templateCommand(), a.pluginsCommand(),
+		a.dirtyCommand(), a.serveCommand(), a.plannerCommand(), a.executorCommand(),
+	)
+	return root
+}
+
+// arguments refuses too few or too many, and names what was wanted.
+func arguments(least, most int, wanted string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return exitError{exitBadArgs, fmt.Errorf("expected %s, but got %d arguments%s: see `%s --help`",
+				wanted, len(args), commandHint(cmd, args), cmd.CommandPath())}
+		}
+		return nil
+	}
+}
+
+// commandHint spots a mistyped command among the root's arguments.
+func commandHint(cmd *cobra.Command, args []string) string {
+	if len(args) > 0 && cmd.HasSubCommands() {
+		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+			return fmt.Sprintf(" (did you mean `dray %s`?)", near[0])
+		}
+	}
+	return ""
+}
+
+func (a *app) loader() job.Loader {
+	return job.Loader{Plugins: a.plugins, KeyFile: a.settings.KeyFile}
+}
+
+// logger logs from this level up, unless --loglevel says otherwise.
+func (a *app) logger(usual slog.Level) *slog.Logger {
+	level, _ := logLevel(a.logLevel, usual)
+	return slog.New(slog.NewTextHandler(a.screen.stderr, &slog.HandlerOptions{Level: level}))
+}
+
+// logLevel also knows the levels that only DataX's logger has.
+func logLevel(name string, usual slog.Level) (level slog.Level, known bool) {
+	switch strings.ToLower(name) {
+	case "":
+		return usual, true
+	case "all", "trace":
+		return slog.LevelDebug, true
+	case "off":
+		return slog.LevelError + 1, true
+	}
+	err := level.UnmarshalText([]byte(name))
+	return level, err == nil
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dray-sync/dray/messages"
+)
+
+const (
+	meterWindow = 10 * time.Second
+	barWidth    = 16
+)
+
+// meter works out a run's recent rate, and from it the time left.
+type meter struct{ samples []sample }
+
+type sample struct {
+	at       time.Time
+	rows     int64
+	progress float64
+}
+
+func (m *meter) add(now time.Time, s messages.Status) {
+	if s.State != messages.RunRunning {
+		return
+	}
+	for len(m.samples) > 1 && now.Sub(m.samples[1].at) >= meterWindow {
+		m.samples = m.samples[1:]
+	}
+	m.samples = append(m.samples, sample{now, s.Counts.Read, s.Progress})
+}
+
+func (m *meter) line(s messages.Status) string {
+	if s.State == messages.RunQueued {
+		return "planning"
+	}
+	text := fmt.Sprintf("%3.0f%%  %s", 100*s.Progress, plural(s.Counts.Read, "row"))
+	if s.State == messages.RunCommitting {
+		return text + "  committing"
+	}
+	if n := len(m.samples); n > 1 {
+		first, last := m.samples[0], m.samples[n-1]
+		span := max(last.at.Sub(first.at), time.Millisecond)
+		text += "  " + count(int64(float64(max(last.rows-first.rows, 0))/span.Seconds())) + "/s"
+		if gained := last.progress - first.progress; gained > 1e-6 {
+			text += "  " + time.Duration(float64(span)*(1-last.progress)/gained).Round(time.Second).String() + " left"
+		}
+	}
+	text += fmt.Sprintf("  %d/%d tasks", s.TasksDone, s.Tasks)
+	if s.Counts.Dirty > 0 {
+		text += "  " + count(s.Counts.Dirty) + " dirty"
+	}
+	return text
+}
+
+func (m *meter) bar(s messages.Status) string {
+	filled := min(max(int(s.Progress*barWidth), 0), barWidth)
+	return "[" + strings.Repeat("=", filled) + strings.Repeat(" ", barWidth-filled) + "] " + m.line(s)
+}
+
+// count writes a number that is not negative with commas between the thousands.
+func count(n int64) string {
+	text := strconv.FormatInt(n, 10)
+	for i := len(text) - 3; i > 0; i -= 3 {
+		text = text[:i] + "," + text[i:]
+	}
+	return text
+}
+
+func plural(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return count(n) + " " + noun
+}
+
+// size writes bytes as DataX does: 512B, 1.25KB.
+func size(bytes float64) string {
+	text := fmt.Sprintf("%dB", int64(bytes))
+	for _, unit := range []string{"KB", "MB", "GB", "TB"} {
+		if bytes /= 1024; bytes >= 1 {
+			text = fmt.Sprintf("%.2f%s", bytes, unit)
+		}
+	}
+	return text
+}
+
+func duration(d time.Duration) string {
+	if d < time.Second {
+		return d.Round(time.Millisecond).String()
+	}
+	return d.Round(100 * time.Millisecond).String()
+}

@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dray-sync/dray/engine/job"
+	"github.com/dray-sync/dray/messages"
+	"github.com/dray-sync/dray/planner"
+)
+
+// cancelPatience is how long an interrupted command waits for a planner to answer.
+const cancelPatience = 3 * time.Second
+
+type runFlags struct {
+	jobFlags
+	json, datax    bool
+	group, jobID   string
+	reader, writer string
+}
+
+// runCommand is `dray run`, and with datax set, the root that stands in for datax.py.
+func (a *app) runCommand(use string, datax bool) *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   use,
+		Short: "Run a job and follow it: in this process, or on the fleet at DRAY_NATS_URL",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if f.reader != "" && f.writer != "" {
+				return nil
+			}
+			if cmd.HasSubCommands() && len(args) == 0 {
+				_ = cmd.Help()
+			}
+			return arguments(1, 1, "one job file")(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if f.reader != "" && f.writer != "" {
+				return a.printTemplate(f.reader, f.writer)
+			}
+			return a.run(cmd, &f, args[0])
+		},
+	}
+	f.register(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&f.json, "json", false, "print the outcome as one JSON object")
+	flags.BoolVar(&f.datax, "datax", datax, "print DataX's progress and summary lines")
+	flags.StringVar(&f.group, "group", "", "the group of executors to run on, instead of the job's")
+	flags.StringVar(&f.jobID, "jobid", "-1", "the id in DataX's closing line")
+	flags.StringVarP(&f.reader, "reader", "r", "", "with --writer: print a job template")
+	flags.StringVarP(&f.writer, "writer", "w", "", "with --reader: print a job template")
+	flags.StringP("mode", "m", "standalone", "accepted for datax.py's sake, and ignored")
+	flags.BoolP("debug", "d", false, "accepted for datax.py's sake, and ignored")
+	return cmd
+}
+
+func (a *app) run(cmd *cobra.Command, f *runFlags, location string) error {
+	r := a.newReport(f)
+	j, submission, err := a.loadJob(cmd, &f.jobFlags, location)
+	if errors.As(err, new(exitError)) {
+		return err
+	}
+	if err != nil {
+		return r.finish(messages.Status{State: messages.RunFailed, Error: err.Error()})
+	}
+	group := cmp.Or(f.group, j.Settings.Group)
+	if err := job.CheckGroup(group); err != nil {
+		return exitError{exitBadFlag, fmt.Errorf("--group: %w", err)}
+	}
+	status := messages.Status{Job: j.Name}
+	if j.Settings.DryRun {
+		status, err = a.dryRun(cmd.Context(), j, r)
+	} else {
+		status.ID = messages.NewRunID()
+		err = a.withBus(cmd.Context(), status.ID, group, j, r.rows, func(bus *messages.Bus) (err error) {
+			client := planner.Client{Bus: bus}
+			if err := client.Submit(cmd.Context(), status.ID, j.Name, group, submission); err != nil {
+				return err
+			}
+			last, err := follow(cmd.Context(), client, status.ID, r.show)
+			if err != nil {
+				return err
+			}
+			status = last
+			return r.showDirtyRows(context.WithoutCancel(cmd.Context()), client, status, j.Settings.DirtyRowsShown)
+		})
+	}
+	switch {
+	case err == nil:
+	case status.State.Final():
+		r.warn(err.Error())
+	case cmd.Context().Err() != nil:
+		status.State, status.Error = messages.RunCancelled, err.Error()
+	default:
+		status.State, status.Error = messages.RunFailed, err.Error()
+	}
+	return r.finish(status)
+}
+
+// follow follows a run to its end. If ctx ends first, it cancels the run and
+// waits for that.
+func follow(ctx context.Context, client planner.Client, id string, show func(messages.Status)) (messages.Status, error) {
+	status, err := client.Follow(ctx, id, show)
+	if ctx.Err() == nil || err == nil {
+		return status, err
+	}
+	ctx, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	patience := time.AfterFunc(cancelPatience, giveUp)
+	defer patience.Stop()
+	if err := client.Bus.RequestCancel(ctx, id); err != nil {
+		return status, fmt.Errorf("could not cancel run %s, which may go on: %w", id, err)
+	}
+	status, err = client.Follow(ctx, id, func(status messages.Status) {
+		if status.State != messages.RunQueued {
+			patience.Stop()
+		}
+		show(status)
+	})
+	if err != nil && ctx.Err() != nil {
+		err = errors.New("no planner has taken the run; the first to do so will cancel it")
+	}
+	return status, err
+}

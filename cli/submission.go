@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/spf13/cobra"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/engine/job"
+)
+
+const jobFetchTimeout = 30 * time.Second
+
+// jobFlags are the flags of every command that reads a job file.
+type jobFlags struct{ params, jvm []string }
+
+func (f *jobFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVarP(&f.params, "params", "p", nil, `values for the job's ${variables}, as "-Dname=value ..."`)
+	cmd.Flags().StringArrayVarP(&f.jvm, "jvm", "j", nil, "datax.py's JVM options; only -Dname=value has an effect")
+}
+
+// variables splits the flags as the shell that datax.py starts Java with would.
+func (f *jobFlags) variables() (map[string]string, error) {
+	variables := map[string]string{}
+	for _, text := range append(f.jvm, f.params...) {
+		words, err := shellquote.Split(text)
+		if err != nil {
+			return nil, fmt.Errorf("-p or -j: %w", err)
+		}
+		for i, word := range words {
+			if definition, ok := strings.CutPrefix(word, "-D"); ok {
+				name, value, _ := strings.Cut(definition, "=")
+				variables[name] = value
+			} else if !strings.HasPrefix(word, "-") {
+				return nil, fmt.Errorf(`word %d of -p or -j does not start with -D: quote a value that has spaces, as in -p "-Dfrom='2024-01-01 00:00:00'"`, i+1)
+			}
+		}
+	}
+	return variables, nil
+}
+
+// loadJob reads and validates a job, with all that it takes from this machine.
+func (a *app) loadJob(cmd *cobra.Command, flags *jobFlags, location string) (*job.Job, job.Submission, error) {
+	var s job.Submission
+	var err error
+	if s.Variables, err = flags.variables(); err != nil {
+		return nil, s, exitError{exitBadFlag, err}
+	}
+	if s.Job, err = readJob(cmd.Context(), location); errors.Is(err, fs.ErrNotExist) {
+		return nil, s, fmt.Errorf("there is no job file %s%s", location, commandHint(cmd, []string{location}))
+	} else if err != nil {
+		return nil, s, err
+	}
+	if a.settings.Defaults != "" {
+		defaults, err := readJob(cmd.Context(), a.settings.Defaults)
+		if err != nil {
+			return nil, s, fmt.Errorf("DRAY_DEFAULTS: %w", err)
+		}
+		s.Defaults = &defaults
+	}
+	if s.Dir, err = os.Getwd(); err != nil {
+		return nil, s, err
+	}
+	s.Zone = cmp.Or(s.Variables["user.timezone"], localZone())
+	if _, err := engine.LoadZone(s.Zone); err != nil {
+		return nil, s, exitError{exitBadFlag, fmt.Errorf("-Duser.timezone: %w", err)}
+	}
+	j, err := a.loader().Load(s)
+	return j, s, err
+}
+
+func readJob(ctx context.Context, location string) (job.File, error) {
+	address, err := url.Parse(location)
+	if err != nil || address.Scheme != "http" && address.Scheme != "https" {
+		file, err := os.Open(location)
+		if err != nil {
+			return job.File{}, err
+		}
+		defer file.Close()
+		return job.ReadFile(location, file)
+	}
+	// The name is shown and stored, so it leaves out credentials and the query.
+	name := address.Scheme + "://" + address.Host + address.Path
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location, http.NoBody)
+	if err != nil {
+		return job.File{}, err
+	}
+	reply, err := (&http.Client{Timeout: jobFetchTimeout}).Do(request)
+	if err != nil {
+		return job.File{}, fmt.Errorf("fetch %s: %w", name, errors.Unwrap(err))
+	}
+	defer reply.Body.Close()
+	if reply.StatusCode != http.StatusOK {
+		return job.File{}, fmt.Errorf("fetch %s: the server answered %s", name, reply.Status)
+	}
+	return job.ReadFile(name, reply.Body)
+}
+
+// localZone describes this machine's zone so that any other can use it. Go
+// knows its name only if TZ is set, but always knows its shifts.
+func localZone() string {
+	if _, err := engine.LoadZone(time.Local.String()); err == nil {
+		return time.Local.String()
+	}
+	var shifts []engine.ZoneShift
+	for t := time.Date(1800, 1, 1, 0, 0, 0, 0, time.Local); !t.IsZero() && t.Year() < 2200; {
+		_, offset := t.Zone()
+		if len(shifts) == 0 || shifts[len(shifts)-1].Offset != offset {
+			shifts = append(shifts, engine.ZoneShift{From: t.Unix(), Offset: offset})
+		}
+		// Past its table of shifts, Go may end a zone at the very time asked about.
+		if _, end := t.ZoneBounds(); end.IsZero() || end.After(t) {
+			t = end
+		} else {
+			t = t.AddDate(0, 0, 1)
+		}
+	}
+	return engine.ZoneFromShifts(shifts)
+}
