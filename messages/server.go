@@ -41,11 +41,11 @@ func StartServer(dir, listen, token string) (*Server, error) {
 	log := fatalLog(make(chan error, 1))
 	ns.SetLogger(log, false, false)
 	ns.Start()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); ; {
 		select {
 		case err = <-log:
 		default:
-			if ns.ReadyForConnections(time.Nanosecond) {
+			if ns.ReadyForConnections(100 * time.Millisecond) {
 				return &Server{nats: ns, listens: listen != "", token: token}, nil
 			}
 			if time.Now().After(deadline) {
