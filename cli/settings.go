@@ -10,7 +10,7 @@ import (
 	"github.com/sethvargo/go-envconfig"
 )
 
-// settings is what the environment sets. docs/settings.md describes each.
+// settings is what the environment sets. docs/running.md describes each.
 type settings struct {
 	NATSURL    string        `env:"DRAY_NATS_URL"`
 	NATSListen string        `env:"DRAY_NATS_LISTEN, default=127.0.0.1:4222"`
