@@ -1,0 +1,91 @@
+// Package sqlconn holds what database readers and writers share whatever their
+// dialect: a session, JDBC URLs, sockets, table ranges and time zones.
+package sqlconn
+
+import (
+	"context"
+	"time"
+
+	"github.com/dray-sync/dray/engine"
+)
+
+// Conn is one database session. Its methods are called one at a time. When a
+// call's ctx ends, so do the statement on the server and the session.
+//
+// An error that another attempt would meet again is [engine.Permanent]. The
+// driver's own error stays within reach of errors.As.
+type Conn interface {
+	// Exec runs a statement and drops any rows.
+	Exec(ctx context.Context, sql string) error
+	// Query returns a small result as text, with nil for NULL. args are bound to
+	// the dialect's placeholders.
+	Query(ctx context.Context, sql string, args ...string) ([][]*string, error)
+	// Close ends the session, which rolls back an open transaction.
+	Close()
+}
+
+// Login says where to connect and as whom. Show URL only through [Redact].
+type Login struct{ URL, User, Password string }
+
+const (
+	// ConnectTimeout bounds a login at one host, unless the URL sets its own.
+	ConnectTimeout = 15 * time.Second
+	// CancelTimeout bounds the effort to stop a statement on the server.
+	CancelTimeout = 2 * time.Second
+
+	firstPause = 250 * time.Millisecond
+	retryFor   = 2 * time.Second
+)
+
+// Retry calls connect until it succeeds or fails for good. It gives up within
+// seconds, since the planner retries whole tasks.
+func Retry[C any](ctx context.Context, connect func() (C, error)) (C, error) {
+	start := time.Now()
+	for pause := firstPause; ; pause *= 2 {
+		c, err := connect()
+		if err == nil || engine.IsPermanent(err) || time.Since(start)+pause > retryFor {
+			return c, err
+		}
+		select {
+		case <-ctx.Done():
+			return c, ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+// Failures are the errors of alternatives that were all tried.
+type Failures []error
+
+// Err joins the failures. The result is permanent only if each of them is.
+func (f Failures) Err() error {
+	if len(f) == 1 {
+		return f[0]
+	}
+	var joined joinedError
+	permanent := true
+	for i, err := range f {
+		if i > 0 {
+			joined += "; "
+		}
+		joined += joinedError(err.Error())
+		permanent = permanent && engine.IsPermanent(err)
+	}
+	if permanent {
+		return engine.Permanent(joined)
+	}
+	return joined
+}
+
+// joinedError does not unwrap, lest one permanent cause speak for the rest.
+type joinedError string
+
+func (e joinedError) Error() string { return string(e) }
+
+// Text is a value from [Conn.Query], with NULL as "".
+func Text(value *string) string {
+	if value == nil {
+		return ""
+	}
+	return *value
+}

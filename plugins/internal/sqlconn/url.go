@@ -1,0 +1,168 @@
+package sqlconn
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dray-sync/dray/engine"
+)
+
+// URL is a JDBC URL of the form jdbc:scheme://host:port,host:port/database?key=value.
+type URL struct {
+	// Scheme is in lower case and lacks "jdbc:", such as mysql:loadbalance.
+	Scheme         string
+	Hosts          []Host
+	Database       string
+	User, Password string
+	Options        *Options
+}
+
+// Host is one server of a [URL]. Port is zero if the URL gives none.
+type Host struct {
+	Name string
+	Port int
+}
+
+// Addr is the host as net.Dial takes it.
+func (h Host) Addr(defaultPort int) string {
+	return net.JoinHostPort(h.Name, strconv.Itoa(cmp.Or(h.Port, defaultPort)))
+}
+
+var (
+	urlShape  = regexp.MustCompile(`(?s)^(?i:jdbc:([a-z0-9:]+?))://([^/?]*)(?:/([^?]*))?(?:\?(.*))?$`)
+	hostShape = regexp.MustCompile(`^(?:([\w.-]*)|\[([0-9A-Fa-f:.]+)\])(?::(\d{1,5}))?$`)
+	keyShape  = regexp.MustCompile(`^[\w.;-]+$`)
+)
+
+// ParseURL takes a URL apart. Its errors quote nothing, since any part of a
+// malformed URL may be a piece of a password.
+func ParseURL(raw string) (*URL, error) {
+	m := urlShape.FindStringSubmatch(strings.TrimSpace(raw))
+	if m == nil {
+		return nil, errors.New("it is not of the form jdbc:system://host:port/database")
+	}
+	u := &URL{Scheme: strings.ToLower(m[1]), Options: &Options{entries: map[string]option{}}}
+	hosts, database, query := m[2], m[3], m[4]
+	if at := strings.LastIndexByte(hosts, '@'); at >= 0 {
+		user, password, _ := strings.Cut(hosts[:at], ":")
+		u.User, u.Password, hosts = unescape(user), unescape(password), hosts[at+1:]
+	}
+	for host := range strings.SplitSeq(hosts, ",") {
+		h := hostShape.FindStringSubmatch(strings.TrimSpace(host))
+		if h == nil {
+			return nil, errors.New("a host is not of the form name:port or [IPv6]:port")
+		}
+		port, err := strconv.ParseUint(cmp.Or(h[3], "0"), 10, 16)
+		if err != nil {
+			return nil, errors.New("a port is past 65535")
+		}
+		u.Hosts = append(u.Hosts, Host{Name: cmp.Or(h[1], h[2], "localhost"), Port: int(port)})
+	}
+	if strings.ContainsAny(database, "@;=&") {
+		return nil, errors.New("the database name has one of @;=&: start options with ?, and percent-encode the rest")
+	}
+	u.Database = unescape(database)
+	for pair := range strings.SplitSeq(query, "&") {
+		key, value, _ := strings.Cut(pair, "=")
+		if key = strings.TrimSpace(key); key == "" {
+			continue
+		}
+		if !keyShape.MatchString(key) {
+			return nil, errors.New("an option is not of the form name=value: percent-encode any & or ? in a value")
+		}
+		u.Options.entries[strings.ToLower(key)] = option{key, unescape(strings.TrimSpace(value))}
+	}
+	u.User, u.Password = cmp.Or(u.Options.Take("user"), u.User), cmp.Or(u.Options.Take("password"), u.Password)
+	return u, nil
+}
+
+// unescape keeps text that is not percent-encoded as it is.
+func unescape(text string) string {
+	if plain, err := url.PathUnescape(text); err == nil {
+		return plain
+	}
+	return text
+}
+
+// Redact returns a URL without its login and options.
+func Redact(raw string) string {
+	u, err := ParseURL(raw)
+	if err != nil {
+		return "the JDBC URL"
+	}
+	hosts := make([]string, len(u.Hosts))
+	for i, h := range u.Hosts {
+		hosts[i] = strings.TrimSuffix(h.Addr(0), ":0")
+	}
+	return "jdbc:" + u.Scheme + "://" + strings.Join(hosts, ",") + "/" + url.PathEscape(u.Database)
+}
+
+// Options are a URL's options. A dialect takes those it knows, in any case of
+// letters, and then calls Finish.
+type Options struct {
+	entries map[string]option
+	err     error
+}
+
+type option struct{ name, value string }
+
+// Take removes the options of these names, and returns the first value.
+func (o *Options) Take(names ...string) string {
+	value := ""
+	for _, name := range names {
+		name = strings.ToLower(name)
+		value = cmp.Or(value, o.entries[name].value)
+		delete(o.entries, name)
+	}
+	return value
+}
+
+// OneOf takes an option that has a fixed set of values, in lower case.
+func (o *Options) OneOf(name string, valid ...string) string {
+	value := strings.ToLower(o.Take(name))
+	if value != "" && !slices.Contains(valid, value) {
+		o.err = fmt.Errorf("option %s must be one of %s", name, strings.Join(valid, ", "))
+	}
+	return value
+}
+
+// Bool takes a true or false option.
+func (o *Options) Bool(name string, absent bool) bool {
+	if entry, ok := o.entries[strings.ToLower(name)]; ok && entry.value == "" {
+		o.Take(name)
+		return true
+	}
+	value := o.OneOf(name, "true", "false", "yes", "no")
+	return value == "true" || value == "yes" || value == "" && absent
+}
+
+// Duration takes an option that counts units of time; absent is zero.
+func (o *Options) Duration(name string, unit time.Duration) time.Duration {
+	count, err := strconv.ParseUint(cmp.Or(o.Take(name), "0"), 10, 31)
+	if err != nil {
+		o.err = fmt.Errorf("option %s must be a whole number, in units of %s", name, unit)
+	}
+	return time.Duration(count) * unit
+}
+
+// Finish reports a bad value, and warns of the options that were not taken.
+func (o *Options) Finish(env *engine.Env) error {
+	for _, key := range slices.Sorted(maps.Keys(o.entries)) {
+		// A bare word may be the tail of a password that has an & in it.
+		name := "without a value"
+		if o.entries[key].value != "" {
+			name = o.entries[key].name
+		}
+		env.Warnf("the JDBC URL option %s is not supported and is ignored", name)
+	}
+	return o.err
+}

@@ -1,0 +1,161 @@
+// Package postgresql reads and writes PostgreSQL.
+package postgresql
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+)
+
+// portableText makes values print in full, and in a form that any session reads back.
+const portableText = "SET client_encoding = 'UTF8'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 3"
+
+// conn is a [sqlconn.Conn]. Whoever uses pg directly passes its errors through classify.
+type conn struct {
+	pg     *pgconn.PgConn
+	dialer *sqlconn.Dialer
+}
+
+var _ sqlconn.Conn = (*conn)(nil)
+
+// connect logs in, and tries again for a moment if no server answers.
+func connect(ctx context.Context, env *engine.Env, login sqlconn.Login) (*conn, error) {
+	return sqlconn.Retry(ctx, func() (*conn, error) { return connectOnce(ctx, env, login) })
+}
+
+func connectOnce(ctx context.Context, env *engine.Env, login sqlconn.Login) (*conn, error) {
+	a, err := parseAddress(env, login)
+	if err != nil {
+		return nil, engine.Permanent(fmt.Errorf("cannot use %s: %w", sqlconn.Redact(login.URL), err))
+	}
+	c := &conn{dialer: &sqlconn.Dialer{Silence: a.socketTimeout}}
+	a.config.DialFunc = c.dialer.Dial
+	if c.pg, err = pgconn.ConnectConfig(ctx, a.config); err != nil {
+		c.dialer.Close()
+		return nil, fmt.Errorf("connect to %s: %w", sqlconn.Redact(login.URL), explainLogin(ctx, err))
+	}
+	// Poolers refuse these as startup parameters.
+	err = c.Exec(ctx, portableText)
+	if err == nil && a.searchPath != "" {
+		_, err = c.Query(ctx, "SELECT pg_catalog.set_config('search_path', $1, false)", a.searchPath)
+	}
+	if err != nil {
+		c.Close()
+		return nil, fmt.Errorf("set up the session on %s: %w", sqlconn.Redact(login.URL), err)
+	}
+	return c, nil
+}
+
+func explainLogin(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && !isPassing(refusal) {
+		return engine.Permanent(fmt.Errorf("%w: check username, password and the database in jdbcUrl", refusal))
+	}
+	// The driver gives a line for each try, and tries each host with and without TLS.
+	lines := strings.Split(cmp.Or(errors.Unwrap(err), err).Error(), "\n")
+	cause := strings.Join(slices.Compact(lines), "; ")
+	if errors.As(err, new(*tls.CertificateVerificationError)) || errors.As(err, new(x509.UnknownAuthorityError)) {
+		return engine.Permanent(fmt.Errorf("%s: name the server's CA file with sslrootcert, or set sslmode=require", cause))
+	}
+	return fmt.Errorf("%s: check the host, port and sslmode, and that the server is up", cause)
+}
+
+func (c *conn) Exec(ctx context.Context, sql string) error {
+	return c.classify(ctx, c.pg.Exec(ctx, sql).Close())
+}
+
+func (c *conn) Query(ctx context.Context, sql string, args ...string) ([][]*string, error) {
+	params := make([][]byte, len(args))
+	for i, arg := range args {
+		params[i] = []byte(arg)
+	}
+	var rows [][]*string
+	result := c.pg.ExecParams(ctx, sql, params, nil, nil, nil)
+	for result.NextRow() {
+		row := make([]*string, len(result.Values()))
+		for i, value := range result.Values() {
+			if value != nil {
+				row[i] = new(string(value))
+			}
+		}
+		rows = append(rows, row)
+	}
+	if _, err := result.Close(); err != nil {
+		return nil, c.classify(ctx, err)
+	}
+	return rows, nil
+}
+
+// Close waits for the cancel request that the driver sends after a broken call.
+func (c *conn) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), sqlconn.CancelTimeout)
+	defer cancel()
+	defer c.dialer.Close()
+	_ = c.pg.Close(ctx) // The session ends with its socket anyway.
+	select {
+	case <-c.pg.CleanupDone():
+	case <-ctx.Done():
+	}
+}
+
+// Zone is the session's time zone, as [engine.LoadZone] takes it.
+func (c *conn) Zone(ctx context.Context) (string, error) {
+	name := c.pg.ParameterStatus("TimeZone")
+	// To PostgreSQL, UTC+8 lies west of Greenwich; and "localtime" is the server's own.
+	if _, err := engine.LoadZone(name); err == nil && !strings.ContainsAny(name, "+-") && name != "localtime" {
+		return name, nil
+	}
+	shifts, err := sqlconn.ProbeZone(ctx, c, "extract(timezone FROM to_timestamp(%[1]s))::int")
+	if err != nil {
+		return "", err
+	}
+	return engine.ZoneFromShifts(shifts), nil
+}
+
+// classify marks the errors that another attempt would meet again.
+func (c *conn) classify(ctx context.Context, err error) error {
+	refusal, refused := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case !refused:
+		return fmt.Errorf("lost the connection to PostgreSQL: %w", cmp.Or(c.dialer.Silenced(), err))
+	case isPassing(refusal):
+		return err
+	}
+	return engine.Permanent(err)
+}
+
+func isPassing(e *pgconn.PgError) bool {
+	for _, prefix := range []string{
+		"08",    // connection
+		"40",    // deadlock, serialization, conflict with recovery
+		"53",    // out of resources
+		"57",    // shutdown, cancelled
+		"58",    // I/O
+		"55P03", // lock timeout
+		"55006", // object in use
+		"25006", // read only, as during a failover
+		"25P03", // idle in a transaction for too long
+		"72000", // snapshot too old
+	} {
+		if strings.HasPrefix(e.Code, prefix) {
+			return true
+		}
+	}
+	return false
+}

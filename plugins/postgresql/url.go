@@ -1,0 +1,116 @@
+package postgresql
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+)
+
+const defaultPort = 5432
+
+// address is a JDBC URL and a login, in the driver's terms.
+type address struct {
+	config        *pgconn.Config
+	searchPath    string
+	socketTimeout time.Duration
+}
+
+func parseAddress(env *engine.Env, login sqlconn.Login) (*address, error) {
+	raw := login.URL
+	if base, query, found := strings.Cut(raw, "?"); found {
+		raw = base + "?" + strings.ReplaceAll(query, "+", "%20") // As PostgreSQL's JDBC driver reads it.
+	}
+	u, err := sqlconn.ParseURL(raw)
+	if err != nil {
+		return nil, err
+	}
+	if u.Scheme != "postgresql" {
+		return nil, errors.New("it must start with jdbc:postgresql://")
+	}
+	options := u.Options
+	a := &address{searchPath: options.Take("currentSchema"), socketTimeout: options.Duration("socketTimeout", time.Second)}
+	timeout := cmp.Or(options.Duration("connectTimeout", time.Second), sqlconn.ConnectTimeout)
+	timeout = cmp.Or(options.Duration("loginTimeout", time.Second), timeout)
+	startup := map[string]string{"client_encoding": "UTF8", "application_name": cmp.Or(options.Take("ApplicationName"), "dray")}
+	if extra := options.Take("options"); extra != "" {
+		startup["options"] = extra
+	}
+	settings := driverSettings(env, u)
+	// These tune the Java driver, and mean nothing here.
+	options.Take("stringtype", "reWriteBatchedInserts", "prepareThreshold", "preferQueryMode", "defaultRowFetchSize",
+		"binaryTransfer", "tcpKeepAlive", "assumeMinServerVersion", "loadBalanceHosts", "hostRecheckSeconds", "loggerLevel",
+		"charSet", "allowEncodingChanges", "useUnicode", "characterEncoding", "autoReconnect", "useCursorFetch")
+	if err := options.Finish(env); err != nil {
+		return nil, err
+	}
+	if a.config, err = pgconn.ParseConfig(settings); err != nil {
+		// The driver's own message quotes the settings, sslpassword among them.
+		return nil, cmp.Or(errors.Unwrap(err), errors.New("the driver refuses its options"))
+	}
+	a.config.User, a.config.Password = cmp.Or(u.User, login.User), cmp.Or(u.Password, login.Password)
+	a.config.Database, a.config.RuntimeParams, a.config.ConnectTimeout = u.Database, startup, timeout
+	return a, nil
+}
+
+// driverSettings gives a value to everything that the driver would otherwise
+// take from PG* variables or from files in the home folder.
+func driverSettings(env *engine.Env, u *sqlconn.URL) string {
+	var hosts, ports []string
+	for _, h := range u.Hosts {
+		hosts, ports = append(hosts, h.Name), append(ports, strconv.Itoa(cmp.Or(h.Port, defaultPort)))
+	}
+	file := func(option string) string {
+		path := u.Options.Take(option)
+		if path == "" || path == "system" {
+			return path
+		}
+		return env.Abs(path)
+	}
+	var text strings.Builder
+	quote := strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+	for key, value := range map[string]string{
+		"host": strings.Join(hosts, ","), "port": strings.Join(ports, ","), "user": "unset", "password": "unset",
+		"connect_timeout": "0", "target_session_attrs": serverType(u.Options),
+		"sslmode": sslMode(u.Options), "sslrootcert": file("sslrootcert"), "sslcert": file("sslcert"), "sslkey": file("sslkey"),
+		"sslpassword": u.Options.Take("sslpassword"), "sslcertmode": "allow", "sslsni": "1", "sslnegotiation": "postgres",
+		"channel_binding": u.Options.OneOf("channelBinding", "disable", "prefer", "require"),
+		"require_auth":    "", "min_protocol_version": "", "max_protocol_version": "",
+	} {
+		fmt.Fprintf(&text, "%s='%s' ", key, quote.Replace(value))
+	}
+	return text.String()
+}
+
+func sslMode(options *sqlconn.Options) string {
+	mode := options.OneOf("sslmode", "disable", "allow", "prefer", "require", "verify-ca", "verify-full")
+	trusting := strings.HasSuffix(options.Take("sslfactory"), ".NonValidatingFactory")
+	switch ssl := options.Bool("ssl", false); {
+	case mode != "":
+		return mode
+	case ssl && trusting:
+		return "require"
+	case ssl:
+		return "verify-full"
+	}
+	return "prefer"
+}
+
+func serverType(options *sqlconn.Options) string {
+	switch options.OneOf("targetServerType", "any", "primary", "master", "secondary", "slave", "prefersecondary", "preferslave") {
+	case "primary", "master":
+		return "read-write"
+	case "secondary", "slave":
+		return "read-only"
+	case "prefersecondary", "preferslave":
+		return "prefer-standby"
+	}
+	return "any"
+}
