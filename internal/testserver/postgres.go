@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
@@ -75,7 +76,7 @@ func (postgres) open(s *Server, database string) (*sql.DB, error) {
 	}
 	// Tests alter tables, which would break cached statements.
 	config.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec
-	return sql.OpenDB(pgConnector{config}), nil
+	return stdlib.OpenDB(*config, stdlib.OptionShouldPing(alwaysPing)), nil
 }
 
 func (postgres) jdbcURL(s *Server, database string) string {
@@ -105,7 +106,7 @@ func (postgres) textRows(ctx context.Context, db *sql.DB, query string) ([][]str
 	defer conn.Close()
 	var rows [][]string
 	err = conn.Raw(func(driverConn any) error {
-		results := driverConn.(pgConn).pgx.PgConn().Exec(ctx, query)
+		results := driverConn.(*stdlib.Conn).Conn().PgConn().Exec(ctx, query)
 		for results.NextResult() {
 			for result := results.ResultReader(); result.NextRow(); {
 				rows = append(rows, postgresText(result.Values()))
@@ -133,3 +134,6 @@ func (p postgres) client(s *Server, database string) (args, env []string) {
 		"--host=" + loopback, "--port=" + strconv.Itoa(s.port), "--username=" + superuser, "--dbname=" + database,
 	}, []string{"PGPASSWORD=" + s.password, "PGCLIENTENCODING=UTF8"}
 }
+
+// alwaysPing weeds out connections that a test has had the server end.
+func alwaysPing(context.Context, stdlib.ShouldPingParams) bool { return true }
