@@ -3,7 +3,7 @@ TESTFLAGS ?=
 BENCHFLAGS ?=
 FUZZTIME ?= 30s
 
-.PHONY: build servers test lint fuzz bench
+.PHONY: build servers test lint fuzz bench docs
 
 # A static binary, ./dray.
 build:
@@ -27,3 +27,7 @@ fuzz:
 # BENCHFLAGS=-help lists the options.
 bench: build servers
 	go run ./bench -dray ./dray $(BENCHFLAGS)
+
+# The reference page, from the config structs.
+docs:
+	go run ./cmd/dray plugins --markdown > docs/reference.md

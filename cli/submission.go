@@ -112,8 +112,12 @@ func localZone() string {
 	if _, err := engine.LoadZone(time.Local.String()); err == nil {
 		return time.Local.String()
 	}
+	return engine.ZoneFromShifts(shiftsOf(time.Local))
+}
+
+func shiftsOf(zone *time.Location) []engine.ZoneShift {
 	var shifts []engine.ZoneShift
-	for t := time.Date(1800, 1, 1, 0, 0, 0, 0, time.Local); !t.IsZero() && t.Year() < 2200; {
+	for t := time.Date(1800, 1, 1, 0, 0, 0, 0, zone); !t.IsZero() && t.Year() < 2200; {
 		_, offset := t.Zone()
 		if len(shifts) == 0 || shifts[len(shifts)-1].Offset != offset {
 			shifts = append(shifts, engine.ZoneShift{From: t.Unix(), Offset: offset})
@@ -125,5 +129,5 @@ func localZone() string {
 			t = t.AddDate(0, 0, 1)
 		}
 	}
-	return engine.ZoneFromShifts(shifts)
+	return shifts
 }

@@ -41,8 +41,8 @@ func Connect(ctx context.Context, o Options) (*Bus, error) {
 }
 
 // connect keeps the queues and leases, which can be rebuilt, in hints storage.
-func connect(ctx context.Context, o Options, hints jetstream.StorageType, extra ...nats.Option) (*Bus, error) {
-	options := append(extra, nats.Name("dray"), nats.MaxReconnects(-1), nats.ReconnectWait(outagePause),
+func connect(ctx context.Context, o Options, hints jetstream.StorageType, options ...nats.Option) (*Bus, error) {
+	options = append(options, nats.Name("dray"), nats.MaxReconnects(-1), nats.ReconnectWait(outagePause),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})) // Only hints can be dropped.
 	if o.Token != "" {
 		options = append(options, nats.Token(o.Token))

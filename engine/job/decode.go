@@ -171,11 +171,12 @@ func (d *decoder) dictionary(n *node, v reflect.Value, k key) {
 // scalar returns what is wrong, or "".
 func (d *decoder) scalar(n *node, v reflect.Value, k key) string {
 	if name := bracedVariable.FindString(n.text); name != "" {
-		if k.has("secret") {
+		switch {
+		case k.has("secret"):
 			d.warn(n.problem("", "holds what looks like a variable without a value; it is used as written"))
-		} else if k.has("resolved") || v.Kind() != reflect.String {
+		case k.has("resolved") || v.Kind() != reflect.String:
 			return noValue(name)
-		} else {
+		default:
 			d.warn(n.problem("", "%s", noValue(name)))
 		}
 	}
