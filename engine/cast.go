@@ -29,7 +29,7 @@ func (f Formats) cast(from, to Kind) cast {
 		return f.decodeBytes()
 	case from == Bytes || to == Bytes:
 		return nil
-	case from == Text, from == Decimal && to.isNumber():
+	case from == Text, (from == Decimal || from == Integer) && to.isNumber():
 		parse := f.Parser(to)
 		return func(dst, src *Column, row int) (bool, error) { return parse(dst, src.BytesAt(row)) }
 	case to == Text, to == Decimal && from.isNumber():
@@ -51,6 +51,8 @@ func (f Formats) cast(from, to Kind) cast {
 		return f.timeToMillis
 	case from.isInteger() && to.isTemporal():
 		return f.millisToTime
+	case from == Integer && (to == Bool || to.isTemporal()):
+		return f.throughInt64(to)
 	case from.isInteger() && to == Bool:
 		return integerToBool
 	case from == Bool && to == Decimal:
@@ -65,6 +67,18 @@ func (f Formats) cast(from, to Kind) cast {
 
 func (f Formats) overflow(dst, src *Column, row int) error {
 	return outOfRange(f.Printer(src.Kind)(nil, src, row), dst.Kind)
+}
+
+func (f Formats) throughInt64(to Kind) cast {
+	var between Column
+	rest := f.cast(Int64, to)
+	return func(dst, src *Column, row int) (bool, error) {
+		between.Reset(Int64)
+		if _, err := parseInteger(&between, src.BytesAt(row)); err != nil {
+			return false, err
+		}
+		return rest(dst, &between, 0)
+	}
 }
 
 func integerToBool(dst, src *Column, row int) (bool, error) {

@@ -21,6 +21,8 @@ func (f Formats) Parser(kind Kind) Parser {
 	switch kind {
 	case Text:
 		return parseText
+	case Integer:
+		return parseWideInteger
 	case Decimal:
 		return parseDecimal
 	case Bool:
@@ -43,7 +45,7 @@ func (f Formats) Parser(kind Kind) Parser {
 func (e *Env) Narrowed(column string, kind Kind) {
 	lost := "digits are rounded off"
 	switch kind {
-	case Int64, Uint64:
+	case Integer, Int64, Uint64:
 		lost = "fractions are cut off"
 	case Date:
 		lost = "the time of day is dropped"
@@ -108,6 +110,32 @@ func parseInteger(c *Column, text []byte) (bool, error) {
 	}
 	c.AppendInt(v)
 	return cut, nil
+}
+
+// maxIntegerDigits keeps a short text such as 1e999999 from becoming a long one.
+const maxIntegerDigits = 1000
+
+func parseWideInteger(c *Column, text []byte) (bool, error) {
+	if _, rest := cutDigits(text); len(rest) == 0 && (len(text) == 1 || len(text) > 1 && text[0] != '0') {
+		c.AppendBytes(text)
+		return false, nil
+	}
+	d, ok := SplitDecimal(text)
+	if !ok {
+		return false, badValue(text, "is not a number")
+	}
+	highest, lowest := d.Span()
+	if d.NaN || d.Infinite || highest >= max(maxIntegerDigits, len(text)) {
+		return false, outOfRange(text, Integer)
+	}
+	if d.Negative && highest >= 0 {
+		c.Data = append(c.Data, '-')
+	}
+	for power := max(highest, 0); power >= 0; power-- {
+		c.Data = append(c.Data, digit(uint(d.Digit(power))))
+	}
+	c.EndValue()
+	return lowest < 0, nil
 }
 
 // shortInteger reads the usual case: plain digits, too few to overflow.

@@ -172,6 +172,15 @@ type Run struct {
 	Fence RunFence
 }
 
+// DoneCounts has the counts of each task in Done.
+func (r *Run) DoneCounts() map[int]Counts {
+	counts := map[int]Counts{}
+	for task, outcome := range r.Done {
+		counts[task] = outcome.Counts
+	}
+	return counts
+}
+
 // Outcome is what the winning attempt at a task left.
 type Outcome struct {
 	Counts  Counts          `json:"counts"`

@@ -14,6 +14,7 @@ type Kind uint8
 const (
 	Text      Kind = iota // Data: always valid UTF-8
 	Bytes                 // Data
+	Integer               // Data: digits of any width, perhaps after a minus
 	Decimal               // Data: exact text that SplitDecimal accepts
 	Bool                  // Ints: 0 or 1
 	Int64                 // Ints
@@ -28,7 +29,7 @@ const (
 
 func kindNames() []string {
 	return []string{
-		"text", "bytes", "decimal", "bool", "int64", "uint64", "float32", "float64",
+		"text", "bytes", "integer", "decimal", "bool", "int64", "uint64", "float32", "float64",
 		"date", "time", "timestamp", "instant",
 	}
 }

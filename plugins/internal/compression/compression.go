@@ -1,0 +1,77 @@
+// Package compression reads and writes compressed text files.
+package compression
+
+import (
+	"bytes"
+	"compress/bzip2"
+	"io"
+
+	bzip2writer "github.com/dsnet/compress/bzip2"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+)
+
+// Codec is a kind of compression, by its name in job files. "" is none.
+type Codec string
+
+// The codecs. A Zip is read with [EachStream], and is not written.
+const (
+	None  Codec = ""
+	Gzip  Codec = "gzip"
+	Bzip2 Codec = "bzip2"
+	Zip   Codec = "zip"
+	Zstd  Codec = "zstd"
+)
+
+// maxWindow bounds the memory that a damaged or hostile header can ask for.
+const maxWindow = 128 << 20
+
+// NewReader reads every member of a compressed stream.
+func (c Codec) NewReader(r io.Reader) (io.ReadCloser, error) {
+	switch c {
+	case Gzip:
+		return gzip.NewReader(r)
+	case Bzip2:
+		return io.NopCloser(bzip2.NewReader(r)), nil
+	case Zstd:
+		decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+		if err != nil {
+			return nil, err
+		}
+		return decoder.IOReadCloser(), nil
+	}
+	return io.NopCloser(r), nil
+}
+
+// NewWriter compresses into w, which closing the result leaves open. The result
+// holds nothing that must be released if it is dropped unclosed.
+func (c Codec) NewWriter(w io.Writer) (io.WriteCloser, error) {
+	switch c {
+	case Gzip:
+		return gzip.NewWriter(w), nil
+	case Bzip2:
+		return bzip2writer.NewWriter(w, nil)
+	case Zstd:
+		return zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
+	}
+	return unclosed{w}, nil
+}
+
+type unclosed struct{ io.Writer }
+
+func (unclosed) Close() error { return nil }
+
+// Guess names the codec whose mark a file starts with. It serves messages only.
+func Guess(head []byte) Codec {
+	switch {
+	case bytes.HasPrefix(head, []byte("\x1f\x8b\x08")):
+		return Gzip
+	case bytes.HasPrefix(head, []byte("BZh")) && bytes.HasPrefix(head[min(4, len(head)):], []byte("1AY&SY")):
+		return Bzip2
+	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
+		return Zip
+	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")):
+		return Zstd
+	}
+	return None
+}

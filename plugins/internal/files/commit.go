@@ -1,0 +1,168 @@
+package files
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/storage"
+)
+
+const manifestKey = "manifest"
+
+// manifest is all that a commit does. Once it is stored, whoever leads the run
+// carries it out, so that a successor never deletes what came later.
+type manifest struct {
+	Publish []storage.Staged `json:"publish"`
+	Remove  []string         `json:"remove"`
+}
+
+// folder is the target of one run.
+type folder struct {
+	*Writing
+	store storage.Store
+	dir   string
+	run   *engine.Run
+}
+
+func (w *Writing) with(ctx context.Context, env *engine.Env, run *engine.Run, use func(folder) error) error {
+	store, dir, err := w.Connect(ctx, env)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	return use(folder{Writing: w, store: store, dir: dir, run: run})
+}
+
+func (f folder) staging() string { return Staging(f.store, f.dir, f.run.ID) }
+
+// Prepare makes the staging folder. Tasks do not, so a stale one cannot bring it back.
+func (w *Writing) Prepare(ctx context.Context, env *engine.Env, run *engine.Run) error {
+	return w.with(ctx, env, run, func(f folder) error { return f.store.MakeStaging(ctx, f.staging()) })
+}
+
+// Commit publishes the new files before it removes the old, so a failure loses nothing.
+func (w *Writing) Commit(ctx context.Context, env *engine.Env, run *engine.Run) error {
+	return w.with(ctx, env, run, func(f folder) error {
+		unlock, err := run.Fence.Lock(ctx, f.store.Name(f.dir))
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		m, err := f.recall(ctx)
+		if m == nil && err == nil {
+			m, err = f.decide(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		return f.carryOut(ctx, m)
+	})
+}
+
+func (f folder) recall(ctx context.Context) (m *manifest, err error) {
+	note, err := f.run.Fence.Recall(ctx, manifestKey)
+	if err == nil && note != nil {
+		err = json.Unmarshal(note, &m)
+	}
+	return m, err
+}
+
+func (f folder) filesOf(task int) (staged []storage.Staged, err error) {
+	err = json.Unmarshal(f.run.Done[task].Receipt, &staged)
+	return staged, err
+}
+
+func (f folder) decide(ctx context.Context) (*manifest, error) {
+	m := &manifest{}
+	for _, task := range slices.Sorted(maps.Keys(f.run.Done)) {
+		staged, err := f.filesOf(task)
+		if err != nil {
+			return nil, err
+		}
+		m.Publish = append(m.Publish, staged...)
+	}
+	var err error
+	if m.Remove, err = f.replaced(ctx, f.store, f.dir); err != nil {
+		return nil, err
+	}
+	note, _ := json.Marshal(m) // Plain structs always encode.
+	return m, f.run.Fence.Remember(ctx, manifestKey, note)
+}
+
+func (f folder) carryOut(ctx context.Context, m *manifest) error {
+	for _, file := range m.Publish {
+		err := f.store.Publish(ctx, file)
+		if errors.Is(err, fs.ErrNotExist) {
+			if _, missing := f.store.Stat(ctx, file.Final); missing == nil {
+				continue
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("publish %s: %w", f.store.Name(file.Final), err)
+		}
+	}
+	if err := f.store.Sync(ctx, f.dir); err != nil {
+		return err
+	}
+	for _, path := range m.Remove {
+		if err := f.store.Remove(ctx, path); err != nil {
+			return fmt.Errorf("remove an old file: %w", err)
+		}
+	}
+	if err := f.store.DropStaging(ctx, f.staging()); err != nil {
+		return err
+	}
+	return f.store.Sync(ctx, f.dir)
+}
+
+// Settle drops the staged files, unless some of the run's are published already.
+func (w *Writing) Settle(ctx context.Context, env *engine.Env, run *engine.Run) (kept map[int]engine.Counts, err error) {
+	err = w.with(ctx, env, run, func(f folder) error {
+		m, err := f.recall(ctx)
+		if m != nil {
+			kept, err = f.published(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		if len(kept) > 0 {
+			env.Warnf("the commit stopped midway: %s may hold old files beside new ones, and the rest of the new wait in %s",
+				f.store.Name(f.dir), f.store.Name(f.staging()))
+			return nil
+		}
+		if err := run.Fence.Remember(ctx, manifestKey, nil); err != nil {
+			return err
+		}
+		return f.store.DropStaging(ctx, f.staging())
+	})
+	return kept, err
+}
+
+// published returns the tasks that have a file in sight.
+func (f folder) published(ctx context.Context) (map[int]engine.Counts, error) {
+	kept := map[int]engine.Counts{}
+	for task, outcome := range f.run.Done {
+		staged, err := f.filesOf(task)
+		if err != nil {
+			return nil, err
+		}
+		if len(staged) == 0 {
+			continue
+		}
+		if info, err := f.store.Stat(ctx, staged[0].Final); err == nil && !info.Dir {
+			kept[task] = outcome.Counts
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return kept, nil
+}
+
+// Release has nothing to do: a commit leaves no bookkeeping.
+func (*Writing) Release(context.Context, *engine.Env, *engine.Run) error { return nil }

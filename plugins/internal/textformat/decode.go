@@ -1,0 +1,143 @@
+package textformat
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/compression"
+	"github.com/dray-sync/dray/plugins/internal/files"
+)
+
+// planningRowLimit stands in for the job's limit on a row, which tasks apply.
+const planningRowLimit = 64 << 20
+
+// Decoder is a [files.Decoder] of delimited text.
+type Decoder struct {
+	syntax       syntax
+	picks        []files.Pick
+	codec        compression.Codec
+	encoding     encoding.Encoding
+	encodingName string
+	skipHeader   bool
+}
+
+var errDescribed = errors.New("the first row has been seen")
+
+// Describe takes the width of all-column reads from the first row.
+func (d *Decoder) Describe(env *engine.Env, in *files.Input, src *engine.Source) (known bool, err error) {
+	src.Ragged = d.picks == nil
+	if src.Schema, err = files.SchemaOf(d.picks, env.Formats); err != nil {
+		return false, err
+	}
+	err = d.eachScanner(in, files.Range{To: in.Size}, planningRowLimit, func(_ string, s *scanner) error {
+		for d.picks == nil {
+			switch err := s.next(); {
+			case err == nil:
+				src.Schema = make(engine.Schema, len(s.fields))
+				return errDescribed
+			case errors.Is(err, io.EOF):
+				return nil
+			case !errors.As(err, new(*flaw)) && !errors.Is(err, errTooLong):
+				return err
+			}
+		}
+		return errDescribed
+	})
+	if errors.Is(err, errDescribed) {
+		return true, nil
+	}
+	return false, err
+}
+
+func (d *Decoder) Decode(env *engine.Env, in *files.Input, _ *engine.Source, r files.Range, out *engine.Output) error {
+	rows := newRowReader(d, env, out)
+	// Quotes, escapes and delimiters take room that the values do not.
+	limit := 2*out.MaxRowBytes + firstBuffer
+	return d.eachScanner(in, r, limit, func(entry string, s *scanner) error {
+		return rows.readAll(s, func() string {
+			switch {
+			case entry != "":
+				return fmt.Sprintf("%s, %s, line %d", in.Name, entry, s.line)
+			case r.From > 0 && r.Before == 0:
+				return fmt.Sprintf("%s, line %d after byte %d", in.Name, s.line, r.From)
+			}
+			return fmt.Sprintf("%s, line %d", in.Name, s.line)
+		})
+	})
+}
+
+// eachScanner calls use for a range of a plain file, or for each stream of a
+// compressed one, with the header skipped.
+func (d *Decoder) eachScanner(in *files.Input, r files.Range, limit int, use func(entry string, s *scanner) error) (err error) {
+	if in.Size == 0 {
+		return nil
+	}
+	start := func(entry string, text io.Reader) error {
+		s := newScanner(d.syntax, text, 4*in.Size, limit)
+		s.lines = r.Before
+		if r.From == 0 && d.skipHeader {
+			if err := s.skipHeader(); err != nil && !errors.Is(err, io.EOF) {
+				return err
+			}
+		}
+		return use(entry, s)
+	}
+	if r.From == 0 {
+		if err := d.checkMark(in); err != nil {
+			return err
+		}
+	}
+	if d.codec != compression.None {
+		err = d.codec.EachStream(in, in.Size, func(entry string, plain io.Reader) error { return start(entry, d.toUTF8(plain)) })
+		if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+			return fmt.Errorf("the %s data is cut short: copy the file again", d.codec)
+		}
+		return err
+	}
+	if r, err = d.align(in, r); err != nil {
+		return err
+	}
+	if _, err := in.Seek(r.From, io.SeekStart); err != nil {
+		return err
+	}
+	text := io.LimitReader(in, r.To-r.From)
+	if r.From == 0 {
+		text = d.toUTF8(bufio.NewReaderSize(text, int(min(firstBuffer, in.Size))))
+	}
+	return start("", text)
+}
+
+func (d *Decoder) toUTF8(r io.Reader) io.Reader {
+	var decoder transform.Transformer = transform.Nop
+	if d.encoding != nil {
+		decoder = d.encoding.NewDecoder()
+	}
+	return transform.NewReader(r, unicode.BOMOverride(decoder))
+}
+
+// checkMark names the cause where a file is plainly not what the job says.
+func (d *Decoder) checkMark(in *files.Input) error {
+	head, err := in.Head(16)
+	if err != nil {
+		return err
+	}
+	actual := compression.Guess(head)
+	switch {
+	case actual == d.codec:
+	case actual == compression.Zip && strings.HasSuffix(in.Name, ".xlsx"):
+		return errors.New("it is an Excel workbook: save it as CSV")
+	case actual != compression.None:
+		return fmt.Errorf("it is compressed with %s: set compress to %[1]q", actual)
+	case d.codec == compression.Gzip:
+		return errors.New("it is not compressed with gzip: correct compress")
+	}
+	return nil
+}

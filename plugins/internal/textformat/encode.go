@@ -1,0 +1,233 @@
+package textformat
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/transform"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/files"
+)
+
+// writeAt is how much text is gathered for one write.
+const writeAt = 256 << 10
+
+// Encoder is a [files.Encoder] of text.
+type Encoder struct {
+	Layout
+	guard        guard
+	header       []string
+	lineEnd      string
+	pattern      *engine.Pattern
+	base64       bool
+	encoding     encoding.Encoding
+	encodingName string
+}
+
+// Accept returns the schema in which the encoder wants a source's columns.
+func (e *Encoder) Accept(env *engine.Env, source engine.Schema) (engine.Schema, error) {
+	if len(e.header) > 0 && len(source) > 0 && len(e.header) != len(source) {
+		if e.SQL != nil {
+			return nil, engine.BadKey("header", "has %d names, but the reader gives %d columns", len(e.header), len(source))
+		}
+		env.Warnf("header has %d names, but the reader gives %d columns", len(e.header), len(source))
+	}
+	schema := slices.Clone(source)
+	for i := range schema {
+		// Raw bytes cannot pass through a change of character set.
+		if schema[i].Kind == engine.Bytes && e.encoding != nil && !e.base64 && e.SQL == nil {
+			schema[i].Kind = engine.Text
+		}
+	}
+	return schema, nil
+}
+
+func (e *Encoder) NewFile(env *engine.Env, schema engine.Schema, w io.Writer, reject func(engine.DirtyRow) error) (files.RowWriter, error) {
+	compressed, err := e.Codec.NewWriter(w)
+	if err != nil {
+		return nil, err
+	}
+	f := &file{Encoder: e, env: env, schema: schema, reject: reject, layers: []io.WriteCloser{compressed}}
+	if e.encoding != nil {
+		f.tester = e.encoding.NewEncoder()
+		f.layers = []io.WriteCloser{transform.NewWriter(compressed, e.encoding.NewEncoder()), compressed}
+	}
+	if len(e.header) > 0 && e.SQL == nil {
+		for i, name := range e.header {
+			if i > 0 {
+				f.text = append(f.text, e.Delimiter...)
+			}
+			f.text, _ = e.guard.protect(append(f.text, name...), len(f.text)) // NewEncoder has checked it.
+		}
+		f.text = append(f.text, e.lineEnd...)
+	}
+	return f, nil
+}
+
+type file struct {
+	*Encoder
+	env    *engine.Env
+	schema engine.Schema
+	reject func(engine.DirtyRow) error
+	// layers are written to, and closed, from the first.
+	layers  []io.WriteCloser
+	tester  *encoding.Encoder
+	columns []outputColumn
+	text    []byte
+	tested  []byte
+	rows    int
+}
+
+type outputColumn struct {
+	print engine.Printer
+	// safe says that no value can need quotes or an escape.
+	safe   bool
+	warned bool
+}
+
+// fit prepares for a batch, which from a ragged source may be wider than the last.
+func (f *file) fit(b *engine.Batch) {
+	formats := f.env.Formats
+	if f.pattern != nil {
+		formats = formats.Only(f.pattern)
+	}
+	for i := len(f.columns); i < len(b.Columns); i++ {
+		kind := b.Columns[i].Kind
+		column := outputColumn{print: formats.Printer(kind)}
+		switch kind {
+		case engine.Bytes:
+			if f.base64 {
+				column.print = func(dst []byte, c *engine.Column, row int) []byte {
+					return base64.StdEncoding.AppendEncode(dst, c.BytesAt(row))
+				}
+			}
+		case engine.Text:
+		case engine.Date, engine.Time, engine.Timestamp, engine.Instant:
+			column.safe = formats.DateTime == nil && formats.Date == nil && formats.Time == nil && f.guard.isPlain([]byte("0123456789-:. BCinfinity"))
+		default:
+			column.safe = f.guard.isPlain([]byte("0123456789+-.eENaInfinitytruefalse"))
+		}
+		f.columns = append(f.columns, column)
+	}
+}
+
+func (f *file) Write(b *engine.Batch) error {
+	f.fit(b)
+	appendRow := f.appendDelimited
+	if f.SQL != nil {
+		appendRow = f.appendInsert
+	}
+	for row := range b.Rows() {
+		start := len(f.text)
+		dirty := appendRow(b, row)
+		if dirty == nil && f.tester != nil {
+			dirty = f.checkEncoding(b, row, start)
+		}
+		if dirty != nil {
+			f.text, dirty.Values = f.text[:start], b.Values(row)
+			if err := f.reject(*dirty); err != nil {
+				return err
+			}
+			continue
+		}
+		if f.rows++; f.SQL != nil && f.rows%f.SQL.CommitSize == 0 {
+			f.appendCommit()
+		}
+	}
+	if len(f.text) < writeAt {
+		return nil
+	}
+	return f.flush()
+}
+
+func (f *file) appendDelimited(b *engine.Batch, row int) *engine.DirtyRow {
+	text, rowStart := f.text, len(f.text)
+	for i := range b.Columns {
+		c, column := &b.Columns[i], &f.columns[i]
+		if i > 0 {
+			if len(f.Delimiter) == 1 {
+				text = append(text, f.Delimiter[0])
+			} else {
+				text = append(text, f.Delimiter...)
+			}
+		}
+		if c.IsNull(row) {
+			text = append(text, f.Null...)
+			continue
+		}
+		start := len(text)
+		if text = column.print(text, c, row); column.safe {
+			continue
+		}
+		value, ok := text[start:], true
+		switch {
+		case string(value) == f.Null && f.guard.isPlain(value):
+			text = f.lookalike(text, start, i)
+		case i == 0 && f.guard.quote != 0 && (len(value) == 0 || value[0] == '#'):
+			text = f.guard.quoted(text, start)
+		default:
+			if text, ok = f.guard.protect(text, start); !ok {
+				return &engine.DirtyRow{
+					Column: f.schema.Label(i),
+					Reason: "the value holds the delimiter or a line break: write csv, set escapeChar, or choose another delimiter",
+				}
+			}
+		}
+	}
+	// Readers skip a blank line.
+	if len(text) == rowStart && f.guard.quote != 0 {
+		text = f.guard.quoted(text, rowStart)
+	}
+	f.text = append(text, f.lineEnd...)
+	return nil
+}
+
+// lookalike handles a value that is spelled like NULL.
+func (f *file) lookalike(text []byte, start, column int) []byte {
+	if !f.columns[column].warned {
+		f.columns[column].warned = true
+		f.env.Warnf("column %s has the text %q, which is also how NULL is written: set nullFormat to tell them apart", f.schema.Label(column), f.Null)
+	}
+	if f.guard.quote != 0 {
+		return f.guard.quoted(text, start)
+	}
+	return text
+}
+
+func (f *file) checkEncoding(b *engine.Batch, row, start int) *engine.DirtyRow {
+	var err error
+	if f.tested, _, err = transform.Append(f.tester, f.tested[:0], f.text[start:]); err == nil {
+		return nil
+	}
+	dirty := &engine.DirtyRow{Reason: fmt.Sprintf("the value has a character that %s lacks: choose another encoding", f.encodingName)}
+	for i := range b.Columns {
+		if c := &b.Columns[i]; c.Kind == engine.Text && dirty.Column == "" {
+			if _, err := f.tester.Bytes(c.BytesAt(row)); err != nil {
+				dirty.Column = f.schema.Label(i)
+			}
+		}
+	}
+	return dirty
+}
+
+func (f *file) flush() error {
+	_, err := f.layers[0].Write(f.text)
+	f.text = f.text[:0]
+	return err
+}
+
+func (f *file) Close() error {
+	if f.SQL != nil && f.rows%f.SQL.CommitSize != 0 {
+		f.appendCommit()
+	}
+	err := f.flush()
+	for _, layer := range f.layers {
+		err = errors.Join(err, layer.Close())
+	}
+	return err
+}

@@ -1,0 +1,66 @@
+package txtfile
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/compression"
+	"github.com/dray-sync/dray/plugins/internal/files"
+	"github.com/dray-sync/dray/plugins/internal/storage"
+	"github.com/dray-sync/dray/plugins/internal/textformat"
+)
+
+// Writer returns txtfilewriter.
+func Writer() engine.Plugin[engine.Writer] {
+	return engine.Plugin[engine.Writer]{
+		Name: "txtfilewriter", Summary: "Writes text, CSV or SQL statements to local files, one a task.",
+		New: func() engine.Writer { return &writer{} },
+	}
+}
+
+type writer struct {
+	Path           string `json:"path" opts:"required,resolved" example:"\"out\"" help:"The folder, which is created if need be."`
+	FileName       string `json:"fileName" opts:"required,resolved" example:"\"rows\"" help:"Files are named fileName__<uuid>."`
+	WriteMode      string `json:"writeMode" opts:"required" enum:"truncate,append,nonConflict" example:"\"truncate\"" help:"Whether earlier files of this fileName are replaced, kept, or a reason to fail."`
+	FileFormat     string `json:"fileFormat" default:"text" opts:"blank" enum:"text,csv,sql,,fold" example:"\"csv\"" help:"text joins the values, csv quotes them where needed, and sql makes INSERT statements."`
+	FieldDelimiter string `json:"fieldDelimiter" default:"," help:"What stands between fields."`
+	NullFormat     string `json:"nullFormat" default:"null" example:"\"\\\\N\"" help:"The text to write for NULL."`
+	Compress       string `json:"compress" opts:"blank" enum:"gzip,bzip2,zstd,,fold" help:"How to compress the files. Their names get no extension."`
+	textformat.WriteOptions
+	Table      string `json:"table" opts:"resolved" help:"For sql: the table."`
+	QuoteChar  string `json:"quoteChar" help:"For sql: what goes around column names. With a backtick, strings are written for MySQL."`
+	CommitSize int    `json:"commitSize" default:"2000" help:"For sql: the rows between commits."`
+	Suffix     string `json:"suffix" help:"Ignored, as in DataX."`
+
+	files.Writing
+	encoder *textformat.Encoder
+}
+
+func (w *writer) Validate() (err error) {
+	if err := files.CheckName(w.FileName); err != nil {
+		return err
+	}
+	layout := textformat.Layout{Quoted: w.FileFormat == "csv", Delimiter: w.FieldDelimiter, Null: w.NullFormat, Codec: compression.Codec(w.Compress)}
+	if w.FileFormat == "sql" {
+		layout.SQL = &textformat.SQLLayout{Table: w.Table, Quote: w.QuoteChar, CommitSize: w.CommitSize}
+	}
+	w.encoder, err = w.NewEncoder(layout)
+	w.Writing = files.Writing{
+		Connect: func(_ context.Context, env *engine.Env) (storage.Store, string, error) {
+			return storage.Local{}, env.Abs(w.Path), nil
+		},
+		Encoder: w.encoder, Mode: files.Mode(w.WriteMode), Prefix: w.FileName, KeepEmpty: true,
+	}
+	return err
+}
+
+func (w *writer) Plan(ctx context.Context, env *engine.Env, src *engine.Source) (*engine.Target, error) {
+	dir := env.Abs(w.Path)
+	if err := w.CheckFolder(ctx, storage.Local{}, dir); err != nil {
+		return nil, err
+	}
+	schema, err := w.encoder.Accept(env, src.Schema)
+	note := fmt.Sprintf("%s files are staged in %s, and published when all tasks are done (%s)", w.FileFormat, dir, w.WriteMode)
+	return &engine.Target{Schema: schema, Ragged: true, LocalDirs: []string{dir}, Notes: []string{note}}, err
+}
