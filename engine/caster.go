@@ -43,6 +43,9 @@ func newCaster(env *Env, source Schema, target *Target, reject func(DirtyRow) er
 		if convert == nil {
 			return nil, Permanent(fmt.Errorf("column %s: cannot cast %s to %s", target.Schema.Label(i), from, to.Kind))
 		}
+		if to.SQLCasts {
+			convert = sqlCast(from, to.Kind, convert)
+		}
 		c.columns = append(c.columns, &columnCast{index: i, cast: convert})
 	}
 	return c, nil
@@ -92,7 +95,11 @@ func (c *caster) castColumn(column *columnCast, b *Batch, failures map[int]castF
 		}
 		if narrowed && !column.warned {
 			column.warned = true
-			c.env.Narrowed(c.target.Schema.Label(column.index), field.Kind)
+			if label := c.target.Schema.Label(column.index); field.SQLCasts && field.Kind.isInteger() && src.Kind.isNumberOrText() {
+				c.env.Warnf("column %s: fractions are rounded to fit %s", label, field.Native)
+			} else {
+				c.env.Narrowed(label, field.Kind)
+			}
 		}
 	}
 }

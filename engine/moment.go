@@ -28,7 +28,7 @@ func momentAt(c *Column, row int) moment {
 
 func (m moment) wall(zone *time.Location) int64 {
 	if m.instant {
-		return wallClock(zone, m.seconds)
+		return WallClock(zone, m.seconds)
 	}
 	return m.seconds
 }
@@ -37,7 +37,7 @@ func (m moment) unix(zone *time.Location) int64 {
 	if m.instant {
 		return m.seconds
 	}
-	return unixTime(zone, m.seconds)
+	return UnixTime(zone, m.seconds)
 }
 
 // appendTo adds the moment to a column of dates or times. cut tells that the

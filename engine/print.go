@@ -60,7 +60,7 @@ func (f Formats) timePrinter(kind Kind) Printer {
 		return func(dst []byte, c *Column, row int) []byte { return appendISOTime(dst, c.Ints[row]) }
 	case kind == Instant:
 		return func(dst []byte, c *Column, row int) []byte {
-			return appendISOTimestamp(dst, wallClock(f.Zone, c.Ints[row]), c.Nanos[row])
+			return appendISOTimestamp(dst, WallClock(f.Zone, c.Ints[row]), c.Nanos[row])
 		}
 	}
 	return func(dst []byte, c *Column, row int) []byte { return appendISOTimestamp(dst, c.Ints[row], c.Nanos[row]) }

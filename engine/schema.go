@@ -64,6 +64,10 @@ type Field struct {
 	Scale     int `json:"scale,omitempty"`
 	// EmptyAsNull, on a target's field, casts empty text to NULL.
 	EmptyAsNull bool `json:"emptyAsNull,omitempty"`
+	// SQLCasts, on a target's field, casts as a database would: fractions are
+	// rounded into integers, numbers may have spaces around them, and a bool may
+	// be spelled t, yes, on or 1.
+	SQLCasts bool `json:"sqlCasts,omitempty"`
 }
 
 // Schema lists the columns of a row, in order.

@@ -73,8 +73,8 @@ func ZoneFromShifts(shifts []ZoneShift) string {
 	return shiftsPrefix + base64.StdEncoding.EncodeToString(append(data, 0))
 }
 
-// wallClock is what clocks in the zone show at a Unix time.
-func wallClock(zone *time.Location, unix int64) int64 {
+// WallClock is what clocks in the zone show at a Unix time.
+func WallClock(zone *time.Location, unix int64) int64 {
 	if zone == nil || isInfinite(unix) {
 		return unix
 	}
@@ -82,13 +82,13 @@ func wallClock(zone *time.Location, unix int64) int64 {
 	return unix + int64(offset)
 }
 
-// unixTime is the inverse of wallClock. Where summer time skips or repeats the
+// UnixTime is the inverse of WallClock. Where summer time skips or repeats the
 // wall clock, it gives the later instant, as PostgreSQL and Java do.
-func unixTime(zone *time.Location, wall int64) int64 {
+func UnixTime(zone *time.Location, wall int64) int64 {
 	if zone == nil || isInfinite(wall) {
 		return wall
 	}
-	offsetAt := func(unix int64) int64 { return wallClock(zone, unix) - unix }
+	offsetAt := func(unix int64) int64 { return WallClock(zone, unix) - unix }
 	if after := offsetAt(wall + secondsPerDay); offsetAt(wall-after) == after {
 		return wall - after
 	}

@@ -8,7 +8,6 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"slices"
 	"strings"
@@ -19,17 +18,15 @@ import (
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 )
 
-// driverConn is what the driver's connections can do.
-type driverConn interface {
-	driver.Conn
-	driver.ExecerContext
-	driver.QueryerContext
-	driver.ConnPrepareContext
-}
+const (
+	errorLockTimeout = 1205
+	errorDeadlock    = 1213
+)
 
-// conn is a [sqlconn.Conn]. Whoever uses driver directly passes its errors through classify.
+// conn is a [sqlconn.Conn]. Whoever uses wire directly does so within call.
 type conn struct {
-	driver driverConn
+	driver driver.Conn
+	wire   *wire
 	// id is the session's CONNECTION_ID(), on the server of this name.
 	id, server string
 
@@ -43,12 +40,7 @@ type conn struct {
 
 var _ sqlconn.Conn = (*conn)(nil)
 
-// connect logs in, and tries again for a moment if no server answers.
 func connect(ctx context.Context, env *engine.Env, login sqlconn.Login) (*conn, error) {
-	return sqlconn.Retry(ctx, func() (*conn, error) { return connectOnce(ctx, env, login) })
-}
-
-func connectOnce(ctx context.Context, env *engine.Env, login sqlconn.Login) (*conn, error) {
 	a, err := parseAddress(env, login)
 	if err != nil {
 		return nil, engine.Permanent(fmt.Errorf("cannot use %s: %w", sqlconn.Redact(login.URL), err))
@@ -118,12 +110,13 @@ func (c *conn) logInWith(ctx context.Context, config *gomysql.Config) error {
 	if err != nil {
 		return err
 	}
-	session, err := connector.Connect(ctx)
-	if err != nil {
+	if c.driver, err = connector.Connect(ctx); err != nil {
 		return err
 	}
-	c.driver = session.(driverConn)
-	return nil
+	if c.wire, err = takeOver(c.driver); err != nil {
+		_ = c.driver.Close()
+	}
+	return err
 }
 
 func explainLogin(err error) error {
@@ -142,67 +135,60 @@ func explainLogin(err error) error {
 	return fmt.Errorf("%w: check the host and port, and that the server is up", err)
 }
 
-func (c *conn) Exec(ctx context.Context, sql string) error {
-	_, err := c.driver.ExecContext(ctx, sql, nil)
-	return c.classify(ctx, err)
+// call runs one exchange with the server, and breaks it off when ctx ends.
+func (c *conn) call(ctx context.Context, exchange func() error) error {
+	defer context.AfterFunc(ctx, c.dialer.Close)()
+	return c.classify(ctx, exchange())
 }
 
-func (c *conn) Query(ctx context.Context, sql string, args ...string) ([][]*string, error) {
-	_, rows, err := c.query(ctx, sql, args)
-	return rows, c.classify(ctx, err)
+func (c *conn) Exec(ctx context.Context, sql string) error {
+	return c.call(ctx, func() error {
+		_, err := c.wire.query([]byte(sql), nil)
+		return err
+	})
+}
+
+// Literal is in hex, which means the same under NO_BACKSLASH_ESCAPES.
+func (c *conn) Literal(text string) string { return fmt.Sprintf("_utf8mb4 X'%x'", text) }
+
+func (c *conn) Query(ctx context.Context, sql string) ([][]*string, error) {
+	_, rows, err := c.query(ctx, sql)
+	return rows, err
 }
 
 // queryByName is for results whose columns vary with the server's version. Its
 // keys are in lower case, and NULL is "".
 func (c *conn) queryByName(ctx context.Context, sql string) ([]map[string]string, error) {
-	names, rows, err := c.query(ctx, sql, nil)
+	columns, rows, err := c.query(ctx, sql)
 	named := make([]map[string]string, len(rows))
 	for i, row := range rows {
 		named[i] = map[string]string{}
-		for j, name := range names {
-			named[i][strings.ToLower(name)] = sqlconn.Text(row[j])
+		for j, column := range columns {
+			named[i][strings.ToLower(column.name)] = sqlconn.Text(row[j])
 		}
 	}
-	return named, c.classify(ctx, err)
+	return named, err
 }
 
-func (c *conn) query(ctx context.Context, sql string, args []string) ([]string, [][]*string, error) {
-	if len(args) == 0 {
-		return collect(c.driver.QueryContext(ctx, sql, nil))
-	}
-	statement, err := c.driver.PrepareContext(ctx, sql)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer statement.Close()
-	values := make([]driver.NamedValue, len(args))
-	for i, arg := range args {
-		values[i] = driver.NamedValue{Ordinal: i + 1, Value: arg}
-	}
-	return collect(statement.(driver.StmtQueryContext).QueryContext(ctx, values))
-}
-
-func collect(result driver.Rows, err error) (names []string, rows [][]*string, _ error) {
-	if err != nil {
-		return nil, nil, err
-	}
-	names = result.Columns()
-	values := make([]driver.Value, len(names))
-	for err = result.Next(values); err == nil; err = result.Next(values) {
-		row := make([]*string, len(values))
-		for i, value := range values {
-			if text, ok := value.([]byte); ok {
-				row[i] = new(string(text))
-			} else if value != nil {
-				row[i] = new(fmt.Sprint(value))
+func (c *conn) query(ctx context.Context, sql string) (columns []column, rows [][]*string, err error) {
+	collect := func(packet []byte) error {
+		p, row := fields{rest: packet}, make([]*string, len(columns))
+		for i := range row {
+			if !p.null() {
+				row[i] = new(string(p.bytes()))
 			}
 		}
 		rows = append(rows, row)
+		return p.err()
 	}
-	if closeErr := result.Close(); errors.Is(err, io.EOF) {
-		err = closeErr
-	}
-	return names, rows, err
+	err = c.call(ctx, func() error {
+		_, err := c.wire.query([]byte(sql), func(described []column) (rowFunc, error) {
+			columns, rows = described, nil
+			return collect, nil
+		})
+		return err
+	})
+	return columns, rows, err
 }
 
 func (c *conn) Close() {
@@ -243,10 +229,15 @@ func (c *conn) classify(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		c.abandoned = true
 		return ctx.Err()
+	case errors.As(err, new(callerError)):
+		c.abandoned = true
+		return err
 	case !refused:
 		silenced := c.dialer.Silenced()
 		c.abandoned = c.abandoned || silenced != nil
 		return fmt.Errorf("lost the connection to MySQL: %w", cmp.Or(silenced, err))
+	case refusal.Number == errorLockTimeout || refusal.Number == errorDeadlock:
+		return fmt.Errorf("%w: %w", engine.ErrContended, err)
 	case isPassing(refusal):
 		return err
 	}
@@ -258,7 +249,7 @@ func isPassing(e *gomysql.MySQLError) bool {
 		1037, 1040, 1041, 1135, 1203, 1226, // out of memory, threads or connections
 		1043, 1152, 1154, 1156, 1158, 1159, 1160, 1161, 1184, 2002, 2003, 2006, 2013, 4031, // network
 		1047, 1053, 1317, 1927, 3169, // not ready, shutting down, killed
-		1180, 1205, 1213, 1412, 1615, // conflicts with other sessions
+		1180, 1412, 1615, // conflicts with other sessions
 		1290, 1836, // read only, as during a failover
 	}, e.Number)
 }

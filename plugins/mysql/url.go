@@ -45,6 +45,7 @@ type address struct {
 	setup []string
 	// claimedZone is what the URL says the session's time zone is.
 	claimedZone string
+	mayLoad     bool
 }
 
 func parseAddress(env *engine.Env, login sqlconn.Login) (*address, error) {
@@ -65,6 +66,7 @@ func parseAddress(env *engine.Env, login sqlconn.Login) (*address, error) {
 		connectTimeout: cmp.Or(options.Duration("connectTimeout", time.Millisecond), sqlconn.ConnectTimeout),
 		socketTimeout:  options.Duration("socketTimeout", time.Millisecond),
 		claimedZone:    options.Take("connectionTimeZone", "serverTimezone"),
+		mayLoad:        options.Bool("allowLoadLocalInfile", true),
 		setup:          []string{"SET NAMES utf8mb4"},
 	}
 	a.config.User, a.config.Passwd = cmp.Or(login.User, u.User), cmp.Or(login.Password, u.Password)
@@ -95,7 +97,7 @@ func parseAddress(env *engine.Env, login sqlconn.Login) (*address, error) {
 		"useUnicode", "characterEncoding", "characterSetResults", "autoReconnect", "autoReconnectForPools", "maxReconnects",
 		"useCursorFetch", "defaultFetchSize", "allowPublicKeyRetrieval", "useServerPrepStmts", "cachePrepStmts",
 		"prepStmtCacheSize", "prepStmtCacheSqlLimit", "useLegacyDatetimeCode", "useJDBCCompliantTimezoneShift", "useTimezone",
-		"allowLoadLocalInfile", "tcpKeepAlive", "netTimeoutForStreamingResults", "nullCatalogMeansCurrent", "useInformationSchema")
+		"tcpKeepAlive", "netTimeoutForStreamingResults", "nullCatalogMeansCurrent", "useInformationSchema")
 	return a, options.Finish(env)
 }
 

@@ -9,10 +9,8 @@ import (
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 )
 
-// Zone is the session's time zone, as [engine.LoadZone] takes it.
-//
-// A URL's serverTimezone does not set the zone: it tells the Java driver what
-// the zone is, and is often wrong. So the server's answer stands.
+// Zone gives the server's answer. A URL's serverTimezone does not set the zone:
+// it tells the Java driver what the zone is, and is often wrong.
 func (c *conn) Zone(ctx context.Context) (string, error) {
 	name, err := c.askZone(ctx)
 	if err != nil || c.address.claimedZone == "" {
@@ -58,4 +56,36 @@ func (c *conn) askZone(ctx context.Context) (string, error) {
 func offsetAt(zone *time.Location, unix int64) int64 {
 	_, offset := time.Unix(unix, 0).In(zone).Zone()
 	return int64(offset)
+}
+
+// clock converts a TIMESTAMP, which is an instant but travels as the session's wall clock.
+type clock struct {
+	zone   *time.Location
+	env    *engine.Env
+	warned bool
+}
+
+func (c *conn) clock(ctx context.Context) (*clock, error) {
+	name, err := c.askZone(ctx)
+	if err != nil {
+		return nil, err
+	}
+	zone, err := engine.LoadZone(name)
+	return &clock{zone: zone, env: c.env}, err
+}
+
+func (c *clock) unix(wall int64) int64 {
+	unix := engine.UnixTime(c.zone, wall)
+	if !c.warned && engine.WallClock(c.zone, unix-3600) == wall {
+		c.warned = true
+		c.env.Warn("a TIMESTAMP falls in an hour that the end of summer time repeats, so it may be an hour off: " +
+			`add "SET time_zone = '+00:00'" to session`)
+	}
+	return unix
+}
+
+func (c *clock) wall(unix int64) int64 {
+	wall := engine.WallClock(c.zone, unix)
+	c.unix(wall)
+	return wall
 }

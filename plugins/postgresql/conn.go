@@ -2,16 +2,19 @@
 package postgresql
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
@@ -20,26 +23,28 @@ import (
 // portableText makes values print in full, and in a form that any session reads back.
 const portableText = "SET client_encoding = 'UTF8'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 3"
 
+// socketBuffer saves system calls: the driver by itself reads 8 KiB at a time.
+const socketBuffer = 128 << 10
+
 // conn is a [sqlconn.Conn]. Whoever uses pg directly passes its errors through classify.
 type conn struct {
 	pg     *pgconn.PgConn
 	dialer *sqlconn.Dialer
+	env    *engine.Env
 }
 
 var _ sqlconn.Conn = (*conn)(nil)
 
-// connect logs in, and tries again for a moment if no server answers.
 func connect(ctx context.Context, env *engine.Env, login sqlconn.Login) (*conn, error) {
-	return sqlconn.Retry(ctx, func() (*conn, error) { return connectOnce(ctx, env, login) })
-}
-
-func connectOnce(ctx context.Context, env *engine.Env, login sqlconn.Login) (*conn, error) {
 	a, err := parseAddress(env, login)
 	if err != nil {
 		return nil, engine.Permanent(fmt.Errorf("cannot use %s: %w", sqlconn.Redact(login.URL), err))
 	}
-	c := &conn{dialer: &sqlconn.Dialer{Silence: a.socketTimeout}}
+	c := &conn{env: env, dialer: &sqlconn.Dialer{Silence: a.socketTimeout}}
 	a.config.DialFunc = c.dialer.Dial
+	a.config.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
+		return pgproto3.NewFrontend(bufio.NewReaderSize(r, socketBuffer), w)
+	}
 	if c.pg, err = pgconn.ConnectConfig(ctx, a.config); err != nil {
 		c.dialer.Close()
 		return nil, fmt.Errorf("connect to %s: %w", sqlconn.Redact(login.URL), explainLogin(ctx, err))
@@ -47,7 +52,7 @@ func connectOnce(ctx context.Context, env *engine.Env, login sqlconn.Login) (*co
 	// Poolers refuse these as startup parameters.
 	err = c.Exec(ctx, portableText)
 	if err == nil && a.searchPath != "" {
-		_, err = c.Query(ctx, "SELECT pg_catalog.set_config('search_path', $1, false)", a.searchPath)
+		err = c.Exec(ctx, "SELECT pg_catalog.set_config('search_path', "+c.Literal(a.searchPath)+", false)")
 	}
 	if err != nil {
 		c.Close()
@@ -76,13 +81,13 @@ func (c *conn) Exec(ctx context.Context, sql string) error {
 	return c.classify(ctx, c.pg.Exec(ctx, sql).Close())
 }
 
-func (c *conn) Query(ctx context.Context, sql string, args ...string) ([][]*string, error) {
-	params := make([][]byte, len(args))
-	for i, arg := range args {
-		params[i] = []byte(arg)
-	}
+func (c *conn) Literal(text string) string {
+	return "E'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(text) + "'"
+}
+
+func (c *conn) Query(ctx context.Context, sql string) ([][]*string, error) {
 	var rows [][]*string
-	result := c.pg.ExecParams(ctx, sql, params, nil, nil, nil)
+	result := c.pg.ExecParams(ctx, sql, nil, nil, nil, nil)
 	for result.NextRow() {
 		row := make([]*string, len(result.Values()))
 		for i, value := range result.Values() {
@@ -110,7 +115,6 @@ func (c *conn) Close() {
 	}
 }
 
-// Zone is the session's time zone, as [engine.LoadZone] takes it.
 func (c *conn) Zone(ctx context.Context) (string, error) {
 	name := c.pg.ParameterStatus("TimeZone")
 	// To PostgreSQL, UTC+8 lies west of Greenwich; and "localtime" is the server's own.
@@ -134,6 +138,8 @@ func (c *conn) classify(ctx context.Context, err error) error {
 		return ctx.Err()
 	case !refused:
 		return fmt.Errorf("lost the connection to PostgreSQL: %w", cmp.Or(c.dialer.Silenced(), err))
+	case refusal.Code == "40P01" || refusal.Code == "55P03": // Deadlock, lock timeout.
+		return fmt.Errorf("%w: %w", engine.ErrContended, err)
 	case isPassing(refusal):
 		return err
 	}
@@ -147,7 +153,6 @@ func isPassing(e *pgconn.PgError) bool {
 		"53",    // out of resources
 		"57",    // shutdown, cancelled
 		"58",    // I/O
-		"55P03", // lock timeout
 		"55006", // object in use
 		"25006", // read only, as during a failover
 		"25P03", // idle in a transaction for too long

@@ -4,6 +4,9 @@ package sqlconn
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/dray-sync/dray/engine"
@@ -17,9 +20,12 @@ import (
 type Conn interface {
 	// Exec runs a statement and drops any rows.
 	Exec(ctx context.Context, sql string) error
-	// Query returns a small result as text, with nil for NULL. args are bound to
-	// the dialect's placeholders.
-	Query(ctx context.Context, sql string, args ...string) ([][]*string, error)
+	// Query returns a small result as text, with nil for NULL.
+	Query(ctx context.Context, sql string) ([][]*string, error)
+	// Literal quotes text, whatever the session's settings.
+	Literal(text string) string
+	// Zone is the session's time zone, as [engine.LoadZone] takes it.
+	Zone(ctx context.Context) (string, error)
 	// Close ends the session, which rolls back an open transaction.
 	Close()
 }
@@ -88,4 +94,25 @@ func Text(value *string) string {
 		return ""
 	}
 	return *value
+}
+
+// RunSession runs a job's "session" statements.
+func RunSession(ctx context.Context, c Conn, statements []string) error {
+	for i, statement := range statements {
+		if strings.TrimSpace(statement) == "" {
+			continue
+		}
+		if err := c.Exec(ctx, statement); err != nil {
+			return Blame(fmt.Sprintf("session[%d]", i), err)
+		}
+	}
+	return nil
+}
+
+// Blame ties an error that the server would give again to a key of the job.
+func Blame(key string, err error) error {
+	if _, placed := errors.AsType[*engine.KeyError](err); placed || !engine.IsPermanent(err) {
+		return err
+	}
+	return &engine.KeyError{Key: key, Err: err}
 }

@@ -1,0 +1,158 @@
+// Package sqlread is a database reader, less its dialect.
+package sqlread
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+)
+
+// Session is what a dialect does for a reader.
+type Session interface {
+	sqlconn.Conn
+	// Describe returns a query's columns without reading its rows.
+	Describe(ctx context.Context, query string) (engine.Schema, error)
+	// Stream runs a query, calls rows.Begin, and adds the result to rows.
+	Stream(ctx context.Context, query string, rows *Rows) error
+	// Estimate is the optimizer's guess at a query's rows, or 0.
+	Estimate(ctx context.Context, query string) (int64, error)
+	// PrimaryKey returns the quoted name of the key's first column, or "".
+	PrimaryKey(ctx context.Context, table string) (string, error)
+	// SplitKey says how to cut ranges of an expression that gives this field.
+	SplitKey(expression string, field engine.Field) (Key, bool)
+}
+
+// Dialect is a kind of database.
+type Dialect struct {
+	// Connect tries once.
+	Connect func(ctx context.Context, env *engine.Env, login sqlconn.Login) (Session, error)
+	// Path names the way in which rows of this schema are read.
+	Path func(schema engine.Schema) string
+}
+
+// Reader is an [engine.Reader]. A dialect's plugin embeds it and calls Init.
+type Reader struct {
+	Username          string       `json:"username" opts:"required" example:"\"\"" help:"The login."`
+	Password          string       `json:"password" opts:"present,secret" example:"\"\"" help:"Its password."`
+	Connection        []Connection `json:"connection" opts:"required" help:"Shards, all of which are read."`
+	Column            []string     `json:"column" example:"[\"*\"]" help:"Columns or SQL expressions, or a lone *. Required with table."`
+	Where             string       `json:"where" opts:"blank" example:"\"\"" help:"A condition on the tables' rows."`
+	SplitPk           string       `json:"splitPk" opts:"blank" example:"\"\"" help:"The column or expression by which tables are split into tasks. auto takes the primary key."`
+	SplitFactor       int          `json:"splitFactor" default:"5" help:"The most tasks for each channel, where a connection has one table."`
+	Session           []string     `json:"session" help:"Statements to run on each new connection."`
+	PreSQL            []string     `json:"preSql" help:"Probes: a jdbcUrl is used only if each of these queries gives 0."`
+	MandatoryEncoding string       `json:"mandatoryEncoding" opts:"blank" help:"The encoding that the stored text is really in, whatever its column says."`
+	FetchSize         int          `json:"fetchSize" opts:"blank" help:"Ignored: rows are always streamed."`
+
+	dialect  Dialect
+	parts    []part
+	encoding encoding.Encoding
+}
+
+// Connection is one shard.
+type Connection struct {
+	JdbcURL  []string `json:"jdbcUrl" opts:"required,single" example:"[\"\"]" help:"Alternatives: the first that answers is used."`
+	Table    []string `json:"table" opts:"single" example:"[\"\"]" help:"Tables. t_[00-99] stands for a range of them."`
+	QuerySQL []string `json:"querySql" opts:"single" help:"Queries, one task each, in place of table."`
+}
+
+// part is a table or a query.
+type part struct {
+	connection int
+	// key is where the job names it.
+	key, label   string
+	table, query string
+}
+
+// Init checks the config.
+func (r *Reader) Init(dialect Dialect) (err error) {
+	r.dialect, r.parts, r.Where = dialect, nil, trimStatement(r.Where)
+	for i, c := range r.Connection {
+		if err := r.addParts(i, c); err != nil {
+			return err
+		}
+		if len(r.parts) > engine.MaxTasks {
+			return engine.BadKey("connection", "names more than %d tables or queries, the limit for tasks: divide the job", engine.MaxTasks)
+		}
+	}
+	switch {
+	case r.byQuery():
+	case len(r.Column) == 0:
+		return engine.BadKey("column", `is required with table: list the columns, or write ["*"]`)
+	case len(r.Column) > 1 && slices.Contains(r.Column, "*"):
+		return engine.BadKey("column", `"*" must be the only column`)
+	case r.SplitFactor < 1:
+		return engine.BadKey("splitFactor", "must be 1 or more")
+	}
+	if r.MandatoryEncoding != "" {
+		if r.encoding, err = engine.LoadEncoding(r.MandatoryEncoding); err != nil {
+			return &engine.KeyError{Key: "mandatoryEncoding", Err: err}
+		}
+	}
+	return nil
+}
+
+func (r *Reader) byQuery() bool { return r.Connection[0].QuerySQL != nil }
+
+func (r *Reader) addParts(index int, c Connection) error {
+	key := fmt.Sprintf("connection[%d]", index)
+	switch {
+	case (c.Table == nil) == (c.QuerySQL == nil):
+		return engine.BadKey(key, "needs either table or querySql, and not both")
+	case (c.QuerySQL != nil) != r.byQuery():
+		return engine.BadKey(key, "mixes table and querySql with the first connection: use one of them throughout")
+	case c.QuerySQL != nil && len(c.QuerySQL) == 0:
+		return engine.BadKey(key+".querySql", "has no query: list at least one")
+	}
+	for i, query := range c.QuerySQL {
+		key := fmt.Sprintf("%s.querySql[%d]", key, i)
+		if query = trimStatement(query); query == "" {
+			return engine.BadKey(key, "must not be empty")
+		}
+		r.parts = append(r.parts, part{connection: index, key: key, label: key, query: query})
+	}
+	if c.Table == nil {
+		return nil
+	}
+	tables, err := sqlconn.ExpandTables(c.Table)
+	if err != nil {
+		return &engine.KeyError{Key: key + ".table", Err: err}
+	}
+	for _, table := range tables {
+		p := part{connection: index, key: key + ".table", label: table, table: table}
+		if len(r.Connection) > 1 {
+			p.label = key + " " + table
+		}
+		r.parts = append(r.parts, p)
+	}
+	return nil
+}
+
+func trimStatement(sql string) string {
+	return strings.TrimRight(strings.TrimSpace(sql), ";； \t\r\n")
+}
+
+// query reads a part, or those of a table's rows that meet a condition.
+func (r *Reader) query(p part, condition string) string {
+	if p.query != "" {
+		return p.query
+	}
+	return r.selectFrom(p, strings.Join(r.Column, "\n, "), condition)
+}
+
+// selectFrom ends each piece of the user's SQL with a newline, in case it ends in a comment.
+func (r *Reader) selectFrom(p part, columns, condition string) string {
+	sql, joint := "SELECT "+columns+"\nFROM "+p.table+"\n", "WHERE"
+	for _, each := range []string{r.Where, condition} {
+		if each != "" {
+			sql, joint = sql+joint+" ("+each+"\n) ", "AND"
+		}
+	}
+	return sql
+}

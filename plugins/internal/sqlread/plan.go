@@ -1,0 +1,124 @@
+package sqlread
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+)
+
+// largeTask is the number of rows from which one transaction is a burden.
+const largeTask = 10_000_000
+
+func (r *Reader) Plan(ctx context.Context, env *engine.Env, channels int) (*engine.Source, error) {
+	if r.byQuery() && (r.Where != "" || r.SplitPk != "") {
+		env.Warn("where and splitPk are ignored with querySql")
+	}
+	src := &engine.Source{Parts: len(r.parts)}
+	for first := 0; first < len(r.parts); {
+		last := first
+		for last < len(r.parts) && r.parts[last].connection == r.parts[first].connection {
+			last++
+		}
+		if err := r.planShard(ctx, env, src, first, last, (channels+len(r.parts)-1)/len(r.parts)); err != nil {
+			return nil, err
+		}
+		first = last
+	}
+	src.Notes = append(src.Notes, "rows are read by "+r.dialect.Path(src.Schema))
+	return src, nil
+}
+
+// planShard plans the parts from first up to last, which share a connection.
+func (r *Reader) planShard(ctx context.Context, env *engine.Env, src *engine.Source, first, last, channelsEach int) error {
+	connection := r.parts[first].connection
+	s, err := r.open(ctx, env, connection, nil)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	if src.Zone == "" {
+		if src.Zone, err = s.Zone(ctx); err != nil {
+			return err
+		}
+	}
+	host := sqlconn.Redact(r.Connection[connection].JdbcURL[s.url])
+	for index := first; index < last; index++ {
+		p := r.parts[index]
+		if err := r.describe(ctx, s, p, src); err != nil {
+			return err
+		}
+		cut := splitter{Reader: r, s: s, env: env, part: p, least: channelsEach, most: channelsEach}
+		if last-first == 1 {
+			cut.most *= min(r.SplitFactor, engine.MaxTasks)
+		}
+		ranges, err := cut.ranges(ctx)
+		if err != nil {
+			return err
+		}
+		if len(src.Splits)+len(ranges) > engine.MaxTasks {
+			return engine.BadKey("splitPk", "makes more than %d tasks: lower speed.channel or splitFactor, or divide the job", engine.MaxTasks)
+		}
+		for _, each := range ranges {
+			spec, _ := json.Marshal(splitSpec{URL: s.url, Condition: each.condition}) // Plain structs always encode.
+			src.Splits = append(src.Splits, engine.Split{Label: p.label + each.label, Part: index, Host: host, Rows: each.rows, Spec: spec})
+		}
+		if len(ranges) == 1 && ranges[0].rows >= largeTask {
+			src.Notes = append(src.Notes, fmt.Sprintf(
+				"%s is one task of about %d rows, which a fault repeats whole: split it with splitPk and more channels", p.label, ranges[0].rows))
+		}
+	}
+	return nil
+}
+
+func (r *Reader) describe(ctx context.Context, s Session, p part, src *engine.Source) error {
+	schema, err := s.Describe(ctx, r.query(p, ""))
+	if err != nil {
+		return sqlconn.Blame(r.culprit(ctx, s, p), fmt.Errorf("%s: %w", p.label, err))
+	}
+	switch {
+	case len(schema) == 0:
+		return engine.BadKey(p.key, "%s gives no columns: it must be a query", p.label)
+	case src.Schema == nil:
+		src.Schema = schema
+	case len(schema) != len(src.Schema):
+		return engine.BadKey(p.key, "%s has %d columns, but %s has %d: list the columns that they share",
+			p.label, len(schema), r.parts[0].label, len(src.Schema))
+	}
+	for i, field := range schema {
+		src.Schema[i] = widen(src.Schema[i], field)
+	}
+	return nil
+}
+
+// culprit finds the key that holds the fault in a part's query.
+func (r *Reader) culprit(ctx context.Context, s Session, p part) string {
+	if p.table == "" {
+		return p.key
+	}
+	if _, err := s.Describe(ctx, "SELECT 1 FROM "+p.table); err != nil {
+		return p.key
+	}
+	if _, err := s.Describe(ctx, r.selectFrom(p, "1", "")); err != nil {
+		return "where"
+	}
+	return "column"
+}
+
+// widen returns a field that holds the values of both, for shards whose types differ.
+func widen(a, b engine.Field) engine.Field {
+	isNumber := func(k engine.Kind) bool { return k >= engine.Integer && k <= engine.Float64 }
+	wide := engine.Field{Name: cmp.Or(a.Name, b.Name)}
+	switch {
+	case a.Kind == b.Kind && a.Precision == b.Precision && a.Scale == b.Scale:
+		return a
+	case isNumber(a.Kind) && isNumber(b.Kind):
+		wide.Kind = engine.Decimal
+	case a.Kind == engine.Bytes || b.Kind == engine.Bytes:
+		wide.Kind = engine.Bytes
+	}
+	return wide
+}

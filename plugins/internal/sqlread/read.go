@@ -1,0 +1,92 @@
+package sqlread
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+)
+
+// splitSpec is a split's Spec.
+type splitSpec struct {
+	// URL is the index of the alternative that the planner chose.
+	URL       int    `json:"url,omitempty"`
+	Condition string `json:"condition,omitempty"`
+}
+
+func (r *Reader) Read(ctx context.Context, env *engine.Env, src *engine.Source, split engine.Split, out *engine.Output) error {
+	var spec splitSpec
+	if err := json.Unmarshal(split.Spec, &spec); err != nil {
+		return engine.Permanent(err)
+	}
+	p := r.parts[split.Part]
+	s, err := r.open(ctx, env, p.connection, &spec.URL)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	rows := &Rows{Raw: r.MandatoryEncoding != "", out: out, schema: src.Schema, formats: env.Formats}
+	if r.encoding != nil {
+		rows.decoder = r.encoding.NewDecoder()
+	}
+	return s.Stream(ctx, r.query(p, spec.Condition), rows)
+}
+
+// shard is a session on one of a connection's alternatives.
+type shard struct {
+	Session
+	url int
+}
+
+// open connects to the first alternative that qualifies. A task starts with
+// the planner's choice, which is not probed again.
+func (r *Reader) open(ctx context.Context, env *engine.Env, connection int, planned *int) (shard, error) {
+	urls := r.Connection[connection].JdbcURL
+	s, err := sqlconn.Retry(ctx, func() (shard, error) {
+		var failures sqlconn.Failures
+		for try := range urls {
+			url := try
+			if planned != nil {
+				url = (*planned + try) % len(urls)
+			}
+			session, err := r.dialect.Connect(ctx, env, sqlconn.Login{URL: urls[url], User: r.Username, Password: r.Password})
+			if err == nil && (planned == nil || try > 0) {
+				if err = r.probe(ctx, session); err != nil {
+					session.Close()
+					err = fmt.Errorf("%s: %w", sqlconn.Redact(urls[url]), err)
+				}
+			}
+			if err == nil || ctx.Err() != nil {
+				return shard{session, url}, err
+			}
+			failures = append(failures, err)
+		}
+		return shard{}, failures.Err()
+	})
+	if err != nil {
+		return s, sqlconn.Blame(fmt.Sprintf("connection[%d].jdbcUrl", connection), err)
+	}
+	if err := sqlconn.RunSession(ctx, s, r.Session); err != nil {
+		s.Close()
+		return s, err
+	}
+	return s, nil
+}
+
+func (r *Reader) probe(ctx context.Context, s Session) error {
+	for i, query := range r.PreSQL {
+		if query = trimStatement(query); query == "" {
+			continue
+		}
+		rows, err := s.Query(ctx, query)
+		if err != nil {
+			return fmt.Errorf("preSql[%d]: %w", i, err)
+		}
+		if len(rows) != 1 || len(rows[0]) == 0 || sqlconn.Text(rows[0][0]) != "0" {
+			return fmt.Errorf("preSql[%d] does not give the single value 0, as a reader's preSql must; statements belong in session", i)
+		}
+	}
+	return nil
+}

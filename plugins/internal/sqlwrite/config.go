@@ -1,0 +1,103 @@
+package sqlwrite
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+)
+
+// Writer is an [engine.Writer] and an [engine.Committer]. A dialect's plugin
+// embeds it and calls Init.
+type Writer struct {
+	Username      string       `json:"username" opts:"required" example:"\"\"" help:"The login."`
+	Password      string       `json:"password" opts:"present,secret" example:"\"\"" help:"Its password."`
+	Connection    []Connection `json:"connection" opts:"required" help:"Where the tables are. One table takes all rows; several are paired in order with the reader's tables, queries or files."`
+	Column        []string     `json:"column" opts:"required" example:"[\"*\"]" help:"The columns, in the reader's order, or a lone *."`
+	PreSQL        []string     `json:"preSql" example:"[]" help:"Statements to run once for each table before any row is written. @table stands for its name."`
+	PostSQL       []string     `json:"postSql" example:"[]" help:"The same, after all rows are in and within errorLimit."`
+	Session       []string     `json:"session" help:"Statements to run on each task's connection."`
+	EmptyAsNull   bool         `json:"emptyAsNull" default:"true" help:"Whether empty text is NULL in a numeric column."`
+	Ledger        bool         `json:"ledger" default:"true" help:"Whether commits are recorded in the table dray_commits, so that a retry never repeats one."`
+	CommitEvery   int64        `json:"commitEvery" help:"Commits after about this many rows, in place of once a task. Such a task can be retried only if it upserts."`
+	BatchByteSize int          `json:"batchByteSize" help:"The most bytes of rows in one statement, if less than Dray's 2 MiB."`
+	BatchSize     int          `json:"batchSize" help:"Ignored: a task is one transaction. See commitEvery."`
+
+	dialect Dialect
+	tables  []target
+}
+
+var _ engine.Committer = (*Writer)(nil)
+
+// Connection is one database.
+type Connection struct {
+	JdbcURL string   `json:"jdbcUrl" opts:"required" example:"\"\"" help:"The database."`
+	Table   []string `json:"table" opts:"required,single,resolved" example:"[\"\"]" help:"Tables. t_[00-99] stands for a range of them."`
+}
+
+// target is a table as the job names it.
+type target struct {
+	connection int
+	name       string
+}
+
+func (t target) key() string { return fmt.Sprintf("connection[%d].table", t.connection) }
+
+// Init checks the config.
+func (w *Writer) Init(dialect Dialect) error {
+	w.dialect, w.tables = dialect, nil
+	for i, c := range w.Connection {
+		names, err := sqlconn.ExpandTables(c.Table)
+		if err != nil {
+			return &engine.KeyError{Key: target{connection: i}.key(), Err: err}
+		}
+		for _, name := range names {
+			w.tables = append(w.tables, target{i, name})
+		}
+		if len(w.tables) > engine.MaxTasks {
+			return engine.BadKey("connection", "names more than %d tables, the limit for tasks: divide the job", engine.MaxTasks)
+		}
+	}
+	switch {
+	case len(w.Column) > 1 && slices.Contains(w.Column, "*"):
+		return engine.BadKey("column", `"*" must be the only column`)
+	case w.CommitEvery < 0:
+		return engine.BadKey("commitEvery", "must be a number of rows, or 0 for once a task")
+	}
+	return nil
+}
+
+// open connects, and runs these session statements.
+func (w *Writer) open(ctx context.Context, env *engine.Env, connection int, session []string) (Session, error) {
+	s, err := sqlconn.Retry(ctx, func() (Session, error) {
+		return w.dialect.Connect(ctx, env, sqlconn.Login{URL: w.Connection[connection].JdbcURL, User: w.Username, Password: w.Password})
+	})
+	if err != nil {
+		return nil, sqlconn.Blame(fmt.Sprintf("connection[%d].jdbcUrl", connection), err)
+	}
+	if err := sqlconn.RunSession(ctx, s, session); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// eachConnection calls use with a session on each database in turn.
+func (w *Writer) eachConnection(ctx context.Context, env *engine.Env, session []string, use func(connection int, s Session) error) error {
+	for i := range w.Connection {
+		err := func() error {
+			s, err := w.open(ctx, env, i, session)
+			if err != nil {
+				return err
+			}
+			defer s.Close()
+			return use(i, s)
+		}()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

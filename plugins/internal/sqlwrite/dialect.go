@@ -1,0 +1,74 @@
+// Package sqlwrite is a database writer, less its dialect: it finds dirty rows,
+// and commits each task and each preSql and postSql statement once.
+package sqlwrite
+
+import (
+	"context"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+)
+
+// Dialect is a kind of database.
+type Dialect struct {
+	// Connect tries once.
+	Connect func(ctx context.Context, env *engine.Env, login sqlconn.Login) (Session, error)
+	// Begin starts a transaction. MoveSavepoint sets the savepoint named dray anew.
+	Begin, MoveSavepoint string
+	// Atomic reports whether a statement surely stays within the transaction around it.
+	Atomic func(statement string) bool
+	// LedgerOptions follows the ledger's CREATE TABLE.
+	LedgerOptions string
+}
+
+// Session is what a dialect does for a writer.
+type Session interface {
+	sqlconn.Conn
+	// Table checks that rows of the source can go into these columns, or into
+	// all if nil, and sets the session up for that. It changes nothing.
+	Table(ctx context.Context, name string, columns []string, source engine.Schema) (*Table, error)
+	// MayUseLedger reports whether the login can write this table, and create it if need be.
+	MayUseLedger(ctx context.Context, table *Table) (bool, error)
+
+	// Mark tries to take a step's mark, which lasts at least as long as the
+	// transaction. Marks only show which session is at a step: they guard nothing.
+	Mark(ctx context.Context, run, step string) (taken bool, err error)
+	// Marked lists the other sessions that hold the mark of one of these steps.
+	Marked(ctx context.Context, run string, steps []string) (sessions []string, err error)
+	// End ends a session that Marked gave.
+	End(ctx context.Context, run, session string) error
+}
+
+// Table is a target table, on one session.
+type Table struct {
+	Columns []Column
+	// Ledger is the full name that the ledger has beside this table.
+	Ledger string
+	// Path names the way in which rows are written.
+	Path string
+	// Transactional says that a rollback is known to undo a write.
+	Transactional bool
+	// Upserts says that writing a row again leaves one copy of it.
+	Upserts bool
+	// Load writes rows, and returns a [*Refusal] if their data is at fault. In a
+	// Transactional table it may leave any of them written, since it is rolled back.
+	Load func(ctx context.Context, rows []Row) error
+}
+
+// Row is one row of a batch.
+type Row struct {
+	Batch *engine.Batch
+	Index int
+}
+
+// Refusal says that at least one row does not fit the table.
+type Refusal struct {
+	Column, Reason string
+	// Landed, in a table that is not Transactional, counts the rows that were
+	// written before the one at fault. None after it were.
+	Landed int
+	// Ignored says that the writeMode skips this row, so it is not dirty.
+	Ignored bool
+}
+
+func (r *Refusal) Error() string { return r.Reason }

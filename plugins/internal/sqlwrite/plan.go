@@ -1,0 +1,127 @@
+package sqlwrite
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+)
+
+// spec is a Target's Spec.
+type spec struct {
+	// Ledgers has each connection's ledger, or "" for none.
+	Ledgers []string `json:"ledgers"`
+	// Partial says that a task which fails may leave some of its rows.
+	Partial bool `json:"partial,omitempty"`
+	// ByTask pairs the tables with the tasks, in place of the source's parts.
+	ByTask bool `json:"byTask,omitempty"`
+	// Source has the kinds that the reader gives, by which a dialect picks its own.
+	Source []engine.Kind `json:"source"`
+}
+
+func specOf(t *engine.Target) (s spec, err error) {
+	err = json.Unmarshal(t.Spec, &s)
+	return s, engine.Permanent(err)
+}
+
+func (w *Writer) Plan(ctx context.Context, env *engine.Env, src *engine.Source) (*engine.Target, error) {
+	plan := spec{Partial: w.CommitEvery > 0, Ledgers: make([]string, len(w.Connection))}
+	if n := len(w.tables); n > 1 && n != src.Parts {
+		if plan.ByTask = true; n != len(src.Splits) {
+			return nil, engine.BadKey("connection", "names %d tables, but the reader has %d tables, queries or files: name one table, or one for each", n, src.Parts)
+		}
+	}
+	for _, field := range src.Schema {
+		plan.Source = append(plan.Source, field.Kind)
+	}
+	result := &engine.Target{}
+	err := w.eachConnection(ctx, env, w.Session, func(connection int, s Session) error {
+		return w.planConnection(ctx, env, connection, s, &plan, result)
+	})
+	if err != nil {
+		return nil, err
+	}
+	result.Spec, _ = json.Marshal(plan) // Plain structs always encode.
+	return result, nil
+}
+
+func (w *Writer) planConnection(ctx context.Context, env *engine.Env, connection int, s Session, plan *spec, result *engine.Target) (err error) {
+	note := func(format string, args ...any) {
+		if text := fmt.Sprintf(format, args...); !slices.Contains(result.Notes, text) {
+			result.Notes = append(result.Notes, text)
+		}
+	}
+	if result.Zone == "" {
+		if result.Zone, err = s.Zone(ctx); err != nil {
+			return err
+		}
+	}
+	var first *Table
+	for _, t := range w.tables {
+		if t.connection != connection {
+			continue
+		}
+		table, err := w.describe(ctx, s, t, plan.Source, result.Schema)
+		if err != nil {
+			return err
+		}
+		if result.Schema == nil {
+			result.Schema = w.schemaOf(table)
+		}
+		if first == nil {
+			first = table
+		}
+		note("rows are written by %s", table.Path)
+		if !table.Transactional {
+			plan.Partial = true
+			env.Warnf("%s is not known to be transactional: a task that fails may leave some of its rows", t.name)
+		}
+	}
+	if !w.Ledger || !first.Transactional {
+		note("there is no ledger: a task whose outcome is unknown fails the run, unless it upserts")
+		return nil
+	}
+	usable, err := s.MayUseLedger(ctx, first)
+	switch {
+	case usable:
+		plan.Ledgers[connection] = first.Ledger
+		note("commits are recorded in %s", first.Ledger)
+	case err == nil:
+		env.Warnf(`this login cannot create or write %s, so a task whose outcome is unknown fails the run, unless it upserts: `+
+			`grant it that table, or set "ledger": false`, first.Ledger)
+	}
+	return err
+}
+
+// describe also holds the table to the planned schema, if there is one.
+func (w *Writer) describe(ctx context.Context, s Session, t target, kinds []engine.Kind, planned engine.Schema) (*Table, error) {
+	columns := w.Column
+	if columns[0] == "*" {
+		columns = nil
+	}
+	source := make(engine.Schema, len(kinds))
+	for i, kind := range kinds {
+		source[i].Kind = kind
+	}
+	table, err := s.Table(ctx, t.name, columns, source)
+	if err != nil {
+		return nil, sqlconn.Blame(t.key(), err)
+	}
+	if planned != nil && !slices.EqualFunc(table.Columns, planned, func(c Column, f engine.Field) bool { return c.Kind == f.Kind }) {
+		return nil, engine.BadKey(t.key(), "the columns of %s differ in number or type from those that %s had when the job was planned: "+
+			"make the tables alike, and change none in preSql", t.name, w.tables[0].name)
+	}
+	return table, nil
+}
+
+func (w *Writer) schemaOf(table *Table) engine.Schema {
+	schema := make(engine.Schema, len(table.Columns))
+	for i, c := range table.Columns {
+		schema[i] = c.Field
+		schema[i].SQLCasts, schema[i].EmptyAsNull = true, c.EmptyAsNull && w.EmptyAsNull
+	}
+	return schema
+}

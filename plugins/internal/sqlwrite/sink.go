@@ -1,0 +1,201 @@
+package sqlwrite
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/dray-sync/dray/engine"
+)
+
+// A chunk is what one statement writes, unless it holds a dirty row.
+const (
+	maxChunkBytes = 2 << 20
+	maxChunkRows  = 32 << 10
+)
+
+func (w *Writer) Open(ctx context.Context, env *engine.Env, attempt *engine.Attempt) (_ engine.Sink, err error) {
+	plan, err := specOf(attempt.Target)
+	if err != nil {
+		return nil, err
+	}
+	t := w.tables[0]
+	if plan.ByTask {
+		t = w.tables[attempt.Task]
+	} else if len(w.tables) > 1 {
+		t = w.tables[attempt.Split.Part]
+	}
+	session, err := w.open(ctx, env, t.connection, w.Session)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			session.Close()
+		}
+	}()
+	table, err := w.describe(ctx, session, t, plan.Source, attempt.Target.Schema)
+	if err != nil {
+		return nil, err
+	}
+	s := &sink{env: env, attempt: attempt, dialect: w.dialect, session: session, table: table, window: maxChunkRows, chunkBytes: maxChunkBytes}
+	if w.BatchByteSize > 0 {
+		s.chunkBytes = min(w.BatchByteSize, maxChunkBytes)
+	}
+	s.transaction = &taskTransaction{
+		step:  step{Session: session, dialect: w.dialect, fence: attempt.Fence, run: attempt.Run, name: taskStep(attempt.Task)},
+		table: table, commitEvery: w.CommitEvery,
+	}
+	if table.Transactional && w.CommitEvery == 0 {
+		s.transaction.ledger = plan.Ledgers[t.connection]
+	}
+	s.ctx, s.cancel = context.WithCancel(ctx)
+	return s, s.transaction.start(ctx)
+}
+
+// sink gathers one chunk while the server works on the one before.
+type sink struct {
+	env         *engine.Env
+	attempt     *engine.Attempt
+	dialect     Dialect
+	session     Session
+	table       *Table
+	transaction *taskTransaction
+
+	chunkBytes   int
+	chunk, spare chunk
+
+	// ctx is the loading goroutine's, which alone uses the session while loading is not nil.
+	ctx     context.Context
+	cancel  func()
+	loading chan error
+	// window is how many rows to try at once: it shrinks among dirty rows.
+	window int
+}
+
+type chunk struct {
+	batches []*engine.Batch
+	rows    []Row
+	bytes   int
+}
+
+func (c *chunk) release() {
+	for _, b := range c.batches {
+		b.Release()
+	}
+	clear(c.batches)
+	clear(c.rows)
+	*c = chunk{batches: c.batches[:0], rows: c.rows[:0]}
+}
+
+func (s *sink) Write(ctx context.Context, b *engine.Batch) error {
+	refused := inspect(s.env, s.table.Columns, b)
+	b.Retain()
+	s.chunk.batches, s.chunk.bytes = append(s.chunk.batches, b), s.chunk.bytes+b.Size()
+	for i := range b.Rows() {
+		if len(refused) == 0 || refused[i] == nil {
+			s.chunk.rows = append(s.chunk.rows, Row{b, i})
+		} else if err := s.reject(Row{b, i}, refused[i]); err != nil {
+			return err
+		}
+	}
+	if every := s.transaction.commitEvery; s.chunk.bytes < s.chunkBytes && len(s.chunk.rows) < maxChunkRows &&
+		(every == 0 || int64(len(s.chunk.rows)) < every) {
+		return nil
+	}
+	return s.send(ctx)
+}
+
+func (s *sink) send(ctx context.Context) error {
+	if err := s.wait(ctx); err != nil {
+		return err
+	}
+	s.chunk, s.spare = s.spare, s.chunk
+	done := make(chan error, 1)
+	s.loading = done
+	go func() {
+		err := engine.Guard(func() error { return s.load(s.ctx, s.spare.rows) })
+		s.spare.release()
+		done <- err
+	}()
+	return nil
+}
+
+func (s *sink) wait(ctx context.Context) error {
+	if s.loading == nil {
+		return nil
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case err := <-s.loading:
+		s.loading = nil
+		return err
+	}
+}
+
+// load writes the rows that fit. It halves its window at each refusal until one
+// row is left to blame, and doubles it at each success.
+func (s *sink) load(ctx context.Context, rows []Row) error {
+	total := len(rows)
+	for len(rows) > 0 {
+		n := min(s.window, len(rows))
+		refusal, err := s.try(ctx, rows[:n])
+		switch {
+		case err != nil:
+			return err
+		case refusal == nil:
+			rows, s.window = rows[n:], min(max(2*n, s.window), maxChunkRows)
+		case n > 1 && s.table.Transactional:
+			s.window = n / 2
+		default:
+			if err := s.reject(rows[refusal.Landed], refusal); err != nil {
+				return err
+			}
+			rows, s.window = rows[refusal.Landed+1:], max(n/2, 1)
+		}
+	}
+	return s.transaction.wrote(ctx, total)
+}
+
+func (s *sink) try(ctx context.Context, rows []Row) (*Refusal, error) {
+	if err := s.transaction.beforeWrite(ctx); err != nil {
+		return nil, err
+	}
+	err := s.table.Load(ctx, rows)
+	refusal, refused := errors.AsType[*Refusal](err)
+	switch {
+	case err != nil && !refused:
+		return nil, err
+	case !s.table.Transactional:
+		return refusal, nil
+	case refused:
+		return refusal, s.session.Exec(ctx, "ROLLBACK TO SAVEPOINT dray")
+	}
+	return nil, s.session.Exec(ctx, s.dialect.MoveSavepoint)
+}
+
+func (s *sink) reject(row Row, refusal *Refusal) error {
+	if refusal.Ignored {
+		return nil
+	}
+	return s.attempt.Reject(engine.DirtyRow{Column: refusal.Column, Reason: refusal.Reason, Values: row.Batch.Values(row.Index)})
+}
+
+func (s *sink) Flush(ctx context.Context) error {
+	if err := s.send(ctx); err != nil {
+		return err
+	}
+	return s.wait(ctx)
+}
+
+func (s *sink) Commit(ctx context.Context, counts engine.Counts) (json.RawMessage, error) {
+	return nil, s.transaction.finish(ctx, counts)
+}
+
+func (s *sink) Close() {
+	if s.cancel(); s.loading != nil {
+		<-s.loading
+	}
+	s.session.Close()
+}

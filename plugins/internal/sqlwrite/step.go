@@ -1,0 +1,148 @@
+package sqlwrite
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+)
+
+const (
+	// LedgerName is the ledger's name, without a schema.
+	LedgerName = "dray_commits"
+
+	// evictTimeout allows for the rollback of a large task.
+	evictTimeout = 10 * time.Minute
+	evictPause   = 50 * time.Millisecond
+)
+
+// step is something that must happen once: a task, or a statement of preSql or postSql.
+type step struct {
+	Session
+	dialect   Dialect
+	fence     engine.Fence
+	run, name string
+	// ledger is "" if there is none.
+	ledger string
+}
+
+func taskStep(task int) string { return strconv.Itoa(task) }
+
+// begin starts the step's transaction. It returns [engine.AlreadyCommitted] if the ledger has the step.
+func (s *step) begin(ctx context.Context) error {
+	if err := s.Exec(ctx, s.dialect.Begin); err != nil {
+		return err
+	}
+	for {
+		taken, err := s.Mark(ctx, s.run, s.name)
+		if err == nil && !taken {
+			err = evict(ctx, s.Session, s.fence, s.run, []string{s.name})
+		}
+		if err != nil {
+			return err
+		}
+		if taken {
+			break
+		}
+	}
+	if s.ledger != "" {
+		err := s.Exec(ctx, fmt.Sprintf("INSERT INTO %s (run, step) VALUES (%s, %s)", s.ledger, s.Literal(s.run), s.Literal(s.name)))
+		if engine.IsPermanent(err) {
+			return s.explain(ctx, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	// Only now: the ledger forgets a run that is over, and then this check fails.
+	return s.fence.Check(ctx)
+}
+
+// explain finds out whether it was the ledger's key that refused the step.
+func (s *step) explain(ctx context.Context, refusal error) error {
+	if err := s.Exec(ctx, "ROLLBACK"); err != nil {
+		return err
+	}
+	found, err := readLedger(ctx, s.Session, s.ledger, s.row())
+	if counts, ok := found[s.name]; ok {
+		return &engine.AlreadyCommitted{Counts: counts}
+	} else if err != nil && !engine.IsPermanent(err) {
+		return err
+	}
+	return fmt.Errorf(`record the commit in %s: %w: mend that table, or set "ledger": false`, s.ledger, refusal)
+}
+
+func (s *step) row() string { return "run = " + s.Literal(s.run) + " AND step = " + s.Literal(s.name) }
+
+func (s *step) commit(ctx context.Context, counts engine.Counts) error {
+	if s.ledger != "" {
+		text, _ := json.Marshal(counts) // Plain structs always encode.
+		if err := s.Exec(ctx, fmt.Sprintf("UPDATE %s SET counts = %s WHERE %s", s.ledger, s.Literal(string(text)), s.row())); err != nil {
+			return err
+		}
+	}
+	return s.Exec(ctx, "COMMIT")
+}
+
+// evict ends the sessions of earlier owners that are still at these steps, and waits until they are gone.
+func evict(ctx context.Context, s Session, fence engine.Fence, run string, steps []string) error {
+	for start := time.Now(); time.Since(start) < evictTimeout; {
+		sessions, err := s.Marked(ctx, run, steps)
+		if err != nil || len(sessions) == 0 {
+			return err
+		}
+		// After the search, so that a stale owner never ends its successor.
+		if err := fence.Check(ctx); err != nil {
+			return err
+		}
+		for _, session := range sessions {
+			if err := s.End(ctx, run, session); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(max(evictPause, time.Since(start)/10)):
+		}
+	}
+	return fmt.Errorf("a session of an earlier attempt has not ended in %s: end it on the server", evictTimeout)
+}
+
+func createLedger(ctx context.Context, s Session, dialect Dialect, ledger string) error {
+	exists := func() error { return s.Exec(ctx, "SELECT run, step, counts FROM "+ledger+" WHERE 1 = 0") }
+	if err := exists(); !engine.IsPermanent(err) {
+		return err
+	}
+	err := s.Exec(ctx, CreateLedgerSQL(ledger)+dialect.LedgerOptions)
+	// Another run may have been creating it too.
+	if err != nil && exists() != nil {
+		return fmt.Errorf(`create %s: %w: create it by hand, or set "ledger": false`, ledger, err)
+	}
+	return nil
+}
+
+// CreateLedgerSQL is the ledger's definition.
+func CreateLedgerSQL(ledger string) string {
+	return "CREATE TABLE IF NOT EXISTS " + ledger + " (run varchar(64) NOT NULL, step varchar(32) NOT NULL, " +
+		"counts varchar(1000), started timestamp NULL DEFAULT CURRENT_TIMESTAMP, PRIMARY KEY (run, step))"
+}
+
+func readLedger(ctx context.Context, s Session, ledger, condition string) (map[string]engine.Counts, error) {
+	rows, err := s.Query(ctx, "SELECT step, counts FROM "+ledger+" WHERE "+condition)
+	if err != nil {
+		return nil, err
+	}
+	steps := map[string]engine.Counts{}
+	for _, row := range rows {
+		var counts engine.Counts
+		if err := json.Unmarshal([]byte(sqlconn.Text(row[1])), &counts); err != nil {
+			return nil, engine.Permanent(fmt.Errorf("%s has a damaged row for step %s: %w", ledger, sqlconn.Text(row[0]), err))
+		}
+		steps[sqlconn.Text(row[0])] = counts
+	}
+	return steps, nil
+}

@@ -1,0 +1,201 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	gomysql "github.com/go-sql-driver/mysql"
+
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+	"github.com/dray-sync/dray/plugins/internal/sqlwrite"
+)
+
+const (
+	// uploadPacket is small enough for any max_allowed_packet that works at all.
+	uploadPacket = 64 << 10
+	maxInsert    = 1 << 20
+)
+
+// loader writes rows to one table.
+type loader struct {
+	*conn
+	mode     writeMode
+	table    string
+	encoders []encoder
+	clock    *clock
+
+	transactional, mayLoad bool
+	// stopsAtFault says that a failed INSERT keeps exactly the rows before the bad one.
+	stopsAtFault bool
+	// strict and keepsZero tell of the sql_mode that the session came with.
+	strict, keepsZero bool
+	maxPacket         int
+
+	loadSQL, insertHead, insertTail string
+	buffer                          []byte
+}
+
+func (l *loader) compose() {
+	var names, fields, sets, updates []string
+	for i, e := range l.encoders {
+		name := quoteName(e.name)
+		names, fields, updates = append(names, name), append(fields, name), append(updates, name+" = VALUES("+name+")")
+		if convert := map[form]string{asHex: "UNHEX(%s)", asNumber: "CAST(%s AS UNSIGNED)"}[e.form]; convert != "" {
+			fields[i] = "@dray" + strconv.Itoa(i)
+			sets = append(sets, name+" = "+fmt.Sprintf(convert, fields[i]))
+		}
+	}
+	verb, duplicates := "INSERT", ""
+	switch {
+	case l.mode == modeReplace:
+		verb, duplicates = "REPLACE", "REPLACE "
+	case l.mode == modeUpdate:
+		l.insertTail = " ON DUPLICATE KEY UPDATE " + strings.Join(updates, ", ")
+	case l.mode == modeIgnore && l.transactional:
+		verb = "INSERT IGNORE"
+	}
+	l.insertHead = fmt.Sprintf("%s INTO %s (%s) VALUES ", verb, l.table, strings.Join(names, ", "))
+	l.loadSQL = fmt.Sprintf("LOAD DATA LOCAL INFILE 'dray' %sINTO TABLE %s CHARACTER SET utf8mb4 (%s)", duplicates, l.table, strings.Join(fields, ", "))
+	if len(sets) > 0 {
+		l.loadSQL += " SET " + strings.Join(sets, ", ")
+	}
+}
+
+// checkPrivileges prepares an INSERT. Other refusals may only mean that a proxy prepares nothing.
+func (l *loader) checkPrivileges(ctx context.Context) error {
+	const tableDenied, columnDenied = 1142, 1143
+	err := l.call(ctx, func() error {
+		_, err := l.wire.describe(l.insertHead + "(NULL" + strings.Repeat(", NULL", len(l.encoders)-1) + ")" + l.insertTail)
+		return err
+	})
+	if isRefusal(err) && !hasNumber(err, tableDenied, columnDenied) {
+		return nil
+	}
+	return err
+}
+
+func hasNumber(err error, numbers ...uint16) bool {
+	refusal, ok := errors.AsType[*gomysql.MySQLError](err)
+	return ok && slices.Contains(numbers, refusal.Number)
+}
+
+// load leaves the verdict on a single row to INSERT, so both paths give the same reasons.
+func (l *loader) load(ctx context.Context, rows []sqlwrite.Row) error {
+	if l.mayLoad && (len(rows) > 1 || len(l.appendRow(l.buffer[:0], rows[0], 0)) > l.room()) {
+		const notAllowed, disabled, notCapable, unsupported = 1148, 3948, 4166, 1235
+		err := l.loadData(ctx, rows)
+		if !hasNumber(err, notAllowed, disabled, notCapable, unsupported) {
+			return err
+		}
+		l.mayLoad = false
+	}
+	for landed := 0; landed < len(rows); {
+		n, err := l.insert(ctx, rows[landed:])
+		if refusal, ok := errors.AsType[*sqlwrite.Refusal](err); ok && !l.transactional {
+			refusal.Landed += landed
+		}
+		if err != nil {
+			return err
+		}
+		landed += n
+	}
+	return nil
+}
+
+func (l *loader) loadData(ctx context.Context, rows []sqlwrite.Row) error {
+	var o outcome
+	err := l.call(ctx, func() (err error) {
+		o, err = l.wire.upload([]byte(l.loadSQL), func() error { return l.feed(rows) })
+		return err
+	})
+	if err := l.judge(ctx, o, err); err != nil {
+		return err
+	}
+	if l.mode != modeIgnore && o.affected < len(rows) {
+		return &sqlwrite.Refusal{Reason: "the server skipped the row"}
+	}
+	return nil
+}
+
+func (l *loader) feed(rows []sqlwrite.Row) error {
+	size := min(uploadPacket, l.maxPacket/2)
+	b := append(l.buffer[:0], make([]byte, headerSize)...)
+	for n, row := range rows {
+		for i := range l.encoders {
+			b = append(l.encoders[i].appendField(b, &row.Batch.Columns[i], row.Index), '\t')
+		}
+		if b[len(b)-1] = '\n'; len(b) < size && n < len(rows)-1 {
+			continue
+		}
+		// Each packet's header overwrites the end of the one before.
+		for rest := b; len(rest) > headerSize; {
+			end := min(len(rest), size+size/2)
+			if err := l.wire.send(rest[:end]); err != nil {
+				return err
+			}
+			rest = rest[end-headerSize:]
+		}
+		b = b[:headerSize]
+	}
+	l.buffer = b
+	return nil
+}
+
+// room is how many bytes of rows one INSERT may have.
+func (l *loader) room() int { return l.maxPacket - len(l.insertHead) - len(l.insertTail) - 16 }
+
+// appendRow numbers the rows where a failure keeps some, since the server does not say how many.
+func (l *loader) appendRow(b []byte, row sqlwrite.Row, number int) []byte {
+	b = append(b, '(')
+	for i := range l.encoders {
+		numbered := i == 0 && l.stopsAtFault
+		if numbered {
+			b = append(strconv.AppendInt(append(b, "IF((@dray_row := "...), int64(number), 10), ") < 0, NULL, "...)
+		}
+		if b = l.encoders[i].appendLiteral(b, &row.Batch.Columns[i], row.Index); numbered {
+			b = append(b, ')')
+		}
+		b = append(b, ',')
+	}
+	b[len(b)-1] = ')'
+	return b
+}
+
+// insert writes as many of the rows as fit in one statement.
+func (l *loader) insert(ctx context.Context, rows []sqlwrite.Row) (n int, err error) {
+	if !l.transactional && !l.stopsAtFault {
+		rows = rows[:1]
+	}
+	b := append(l.buffer[:0], l.insertHead...)
+	for ; n < len(rows) && len(b) < maxInsert; n++ {
+		longer := append(l.appendRow(b, rows[n], n), ',')
+		if len(longer)-len(l.insertHead) > l.room() {
+			break
+		}
+		b = longer
+	}
+	if n == 0 {
+		return 0, &sqlwrite.Refusal{Reason: fmt.Sprintf("the row is too large for the server's max_allowed_packet of %d: raise that", l.maxPacket)}
+	}
+	l.buffer = append(b[:len(b)-1], l.insertTail...)
+	var o outcome
+	err = l.call(ctx, func() (err error) {
+		o, err = l.wire.query(l.buffer, nil)
+		return err
+	})
+	err = l.judge(ctx, o, err)
+	if refusal, ok := errors.AsType[*sqlwrite.Refusal](err); ok && l.stopsAtFault && n > 1 {
+		at, askErr := l.Query(ctx, "SELECT @dray_row")
+		if askErr == nil {
+			refusal.Landed, askErr = strconv.Atoi(sqlconn.Text(at[0][0]))
+		}
+		if askErr != nil {
+			return 0, askErr
+		}
+	}
+	return n, err
+}

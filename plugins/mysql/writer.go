@@ -1,0 +1,136 @@
+package mysql
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	gomysql "github.com/go-sql-driver/mysql"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/suggest"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+	"github.com/dray-sync/dray/plugins/internal/sqlwrite"
+)
+
+// writeMode says what becomes of a row whose key the table already has.
+type writeMode string
+
+const (
+	modeInsert  writeMode = "insert"
+	modeIgnore  writeMode = "insert ignore"
+	modeReplace writeMode = "replace"
+	modeUpdate  writeMode = "update"
+
+	ledgerOptions = " ENGINE=InnoDB CHARACTER SET ascii"
+)
+
+var (
+	// DataX puts the mode at the head of its statement, so a hint may follow; it ignores update's keys.
+	modeText = regexp.MustCompile(`(?s)^(?:(replace|insert)(?: (?:low_priority|high_priority|delayed))?( ignore)?|(update) ?(?:\(.*\))?)$`)
+	// atomic matches one statement that causes no implicit commit.
+	atomic = regexp.MustCompile(`(?is)^\s*(insert|update|delete|replace|select|with|do)\b[^;]*;?\s*$`)
+)
+
+// Writer returns mysqlwriter.
+func Writer() engine.Plugin[engine.Writer] {
+	return engine.Plugin[engine.Writer]{
+		Name: "mysqlwriter", Summary: "Writes tables in MySQL and MariaDB.",
+		New: func() engine.Writer { return &writer{} },
+	}
+}
+
+type writer struct {
+	sqlwrite.Writer
+	WriteMode string `json:"writeMode" default:"insert" example:"\"insert\"" help:"A row whose key exists is dirty with insert, skipped with insert ignore, and takes the old one's place with replace or update."`
+}
+
+func (w *writer) Validate() error {
+	m := modeText.FindStringSubmatch(strings.ToLower(strings.Join(strings.Fields(w.WriteMode), " ")))
+	if m == nil || m[1] == "replace" && m[2] != "" {
+		valid := []string{string(modeInsert), string(modeIgnore), string(modeReplace), string(modeUpdate)}
+		return engine.BadKey("writeMode", "%.40q is not valid%s: use one of %s", w.WriteMode, suggest.Hint(w.WriteMode, valid), strings.Join(valid, ", "))
+	}
+	return w.Init(sqlwrite.Dialect{
+		Connect: func(ctx context.Context, env *engine.Env, login sqlconn.Login) (sqlwrite.Session, error) {
+			c, err := connect(ctx, env, login)
+			return &writeSession{conn: c, mode: writeMode(m[1] + m[2] + m[3])}, err
+		},
+		Begin: "BEGIN", MoveSavepoint: "SAVEPOINT dray", Atomic: atomic.MatchString, LedgerOptions: ledgerOptions,
+	})
+}
+
+type writeSession struct {
+	*conn
+	mode writeMode
+}
+
+// MayUseLedger prepares each statement, which checks its privileges.
+func (s *writeSession) MayUseLedger(ctx context.Context, table *sqlwrite.Table) (bool, error) {
+	const noSuchTable = 1146
+	check := func(sql string) error {
+		return s.call(ctx, func() error {
+			_, err := s.wire.describe(sql)
+			return err
+		})
+	}
+	for _, sql := range []string{
+		"SELECT step FROM %s", "INSERT INTO %s (run, step) VALUES ('', '')", "UPDATE %s SET counts = ''", "DELETE FROM %s",
+	} {
+		err := check(fmt.Sprintf(sql, table.Ledger))
+		if refusal, ok := errors.AsType[*gomysql.MySQLError](err); ok && refusal.Number == noSuchTable {
+			err = check(sqlwrite.CreateLedgerSQL(table.Ledger) + ledgerOptions)
+		}
+		if isRefusal(err) {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// markName is that of a user-level lock, which may have 64 characters.
+func markName(run, step string) string {
+	return fmt.Sprintf("'dray:%.20x'", sha256.Sum256([]byte(run+"/"+step)))
+}
+
+// Mark does without where the server has no such locks: a successor then waits at the ledger.
+func (s *writeSession) Mark(ctx context.Context, run, step string) (bool, error) {
+	rows, err := s.Query(ctx, "SELECT GET_LOCK("+markName(run, step)+", 0)")
+	if isRefusal(err) {
+		return true, nil
+	}
+	return err == nil && sqlconn.Text(rows[0][0]) != "0", err
+}
+
+func (s *writeSession) Marked(ctx context.Context, run string, steps []string) (sessions []string, _ error) {
+	const perQuery = 500
+	for some := range slices.Chunk(steps, perQuery) {
+		holders := make([]string, len(some))
+		for i, step := range some {
+			holders[i] = "IS_USED_LOCK(" + markName(run, step) + ")"
+		}
+		rows, err := s.Query(ctx, "SELECT "+strings.Join(holders, ", "))
+		if isRefusal(err) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		for _, holder := range rows[0] {
+			if holder != nil && *holder != s.id {
+				sessions = append(sessions, *holder)
+			}
+		}
+	}
+	return sessions, nil
+}
+
+// End may find that the session has ended by itself.
+func (s *writeSession) End(ctx context.Context, _, session string) error {
+	return s.tryExec(ctx, "KILL "+session)
+}

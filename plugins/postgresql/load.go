@@ -1,0 +1,172 @@
+package postgresql
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlwrite"
+)
+
+// copyColumn finds the column in an error's context, if the server speaks English.
+var copyColumn = regexp.MustCompile(`COPY .*, line \d+, column ([^:\n]+)`)
+
+// loader writes rows to one table.
+type loader struct {
+	*conn
+	table     string
+	encoders  []encoder
+	insertSQL string
+	buffer    []byte
+}
+
+func (l *loader) columnList() string {
+	names := make([]string, len(l.encoders))
+	for i, e := range l.encoders {
+		names[i] = quoteName(e.name)
+	}
+	return l.table + " (" + strings.Join(names, ", ") + ")"
+}
+
+func (l *loader) copyIn(ctx context.Context, rows []sqlwrite.Row) error {
+	stream := &copyStream{loader: l, rows: rows, pending: []byte(copyHeader)}
+	_, err := l.pg.CopyFrom(ctx, stream, "COPY "+l.columnList()+" FROM STDIN (FORMAT binary)")
+	return l.judge(ctx, err)
+}
+
+// copyStream encodes rows as the driver asks for them, so the server need not wait for all.
+type copyStream struct {
+	*loader
+	rows    []sqlwrite.Row
+	pending []byte
+	ended   bool
+}
+
+func (s *copyStream) Read(p []byte) (int, error) {
+	if len(s.pending) == 0 {
+		if s.ended {
+			return 0, io.EOF
+		}
+		s.fill(len(p) - len(p)/16)
+	}
+	n := copy(p, s.pending)
+	s.pending = s.pending[n:]
+	return n, nil
+}
+
+func (s *copyStream) fill(size int) {
+	b := s.buffer[:0]
+	for ; len(s.rows) > 0 && len(b) < size; s.rows = s.rows[1:] {
+		columns, index := s.rows[0].Batch.Columns, s.rows[0].Index
+		b = binary.BigEndian.AppendUint16(b, uint16(len(columns)))
+		for i := range columns {
+			b = s.encoders[i].appendCell(b, &columns[i], index)
+		}
+	}
+	if s.ended = len(s.rows) == 0; s.ended {
+		b = append(b, copyTrailer...)
+	}
+	s.buffer, s.pending = b, b
+}
+
+func (e *encoder) element() (oid uint32, name string) {
+	if e.viaText {
+		return pgtype.TextOID, "text"
+	}
+	return e.oid, e.bare
+}
+
+// insertHead casts to types without their lengths, since a cast would cut what an assignment refuses.
+func (l *loader) insertHead() string {
+	var values, arrays, names []string
+	for i, e := range l.encoders {
+		_, element := e.element()
+		arrays, names = append(arrays, fmt.Sprintf("$%d::%s[]", i+1, element)), append(names, fmt.Sprintf("c%d", i))
+		values = append(values, fmt.Sprintf("c%d::%s", i, e.bare))
+	}
+	overriding := ""
+	if slices.ContainsFunc(l.encoders, func(e encoder) bool { return e.identity }) {
+		overriding = " OVERRIDING SYSTEM VALUE"
+	}
+	return fmt.Sprintf("INSERT INTO %s%s SELECT %s FROM unnest(%s) AS dray(%s)",
+		l.columnList(), overriding, strings.Join(values, ", "), strings.Join(arrays, ", "), strings.Join(names, ", "))
+}
+
+// explain has the server check the privileges and the unique key, and write nothing.
+func (l *loader) explain(ctx context.Context) error {
+	_, err := l.pg.ExecParams(ctx, "EXPLAIN "+l.insertSQL, make([][]byte, len(l.encoders)), nil, nil, nil).Close()
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == "42P10" {
+		return engine.BadKey("writeMode", "%s has no unique index on exactly these columns: create one, or name another key", l.table)
+	}
+	return l.classify(ctx, err)
+}
+
+func (l *loader) insert(ctx context.Context, rows []sqlwrite.Row) error {
+	b, ends := l.buffer[:0], make([]int, len(l.encoders)+1)
+	for i := range l.encoders {
+		oid, _ := l.encoders[i].element()
+		// One dimension, which may have NULLs and starts at 1.
+		for _, word := range [...]uint32{1, 1, oid, uint32(len(rows)), 1} {
+			b = binary.BigEndian.AppendUint32(b, word)
+		}
+		for _, row := range rows {
+			b = l.encoders[i].appendCell(b, &row.Batch.Columns[i], row.Index)
+		}
+		ends[i+1] = len(b)
+	}
+	l.buffer = b
+	arrays := make([][]byte, len(l.encoders))
+	for i := range arrays {
+		arrays[i] = b[ends[i]:ends[i+1]]
+	}
+	_, err := l.pg.ExecParams(ctx, l.insertSQL, arrays, nil, []int16{pgtype.BinaryFormatCode}, nil).Close()
+	return l.judge(ctx, err)
+}
+
+// insertEach is for a table that may keep part of a statement that fails.
+func (l *loader) insertEach(ctx context.Context, rows []sqlwrite.Row) error {
+	for i := range rows {
+		if err := l.insert(ctx, rows[i:i+1]); err != nil {
+			if refusal, ok := errors.AsType[*sqlwrite.Refusal](err); ok {
+				refusal.Landed = i
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+// judge tells the faults of the data from all others.
+func (l *loader) judge(ctx context.Context, err error) error {
+	e, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || !isDataError(e.Code) {
+		return l.classify(ctx, err)
+	}
+	refusal := &sqlwrite.Refusal{Column: e.ColumnName, Reason: strings.TrimSuffix(e.Message+": "+e.Detail, ": ")}
+	if m := copyColumn.FindStringSubmatch(e.Where); m != nil {
+		refusal.Column = m[1]
+	}
+	return refusal
+}
+
+func isDataError(code string) bool {
+	const badCopyFormat = "22P04"
+	return code != badCopyFormat && slices.ContainsFunc([]string{
+		"21000", // an upsert has one key twice
+		"22",    // a bad value
+		"23",    // a constraint
+		"42601", // a type's own syntax
+		"44000", // a view's check option
+		"54000", // too large for an index
+		"P0001", // raised by a trigger
+	}, func(prefix string) bool { return strings.HasPrefix(code, prefix) })
+}

@@ -1,0 +1,195 @@
+package postgresql
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+	"github.com/dray-sync/dray/plugins/internal/sqlread"
+)
+
+const (
+	copyHeader  = "PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00"
+	copyTrailer = "\xff\xff"
+)
+
+var (
+	// copyable matches a query that can stand between COPY's brackets.
+	copyable     = regexp.MustCompile(`(?is)^\s*(select|with|table|values|\()[^;]*$`)
+	estimateText = regexp.MustCompile(`rows=(\d+)`)
+)
+
+// Reader returns postgresqlreader.
+func Reader() engine.Plugin[engine.Reader] {
+	return engine.Plugin[engine.Reader]{
+		Name: "postgresqlreader", Summary: "Reads tables or queries from PostgreSQL.",
+		New: func() engine.Reader { return &reader{} },
+	}
+}
+
+type reader struct{ sqlread.Reader }
+
+func (r *reader) Validate() error {
+	return r.Init(sqlread.Dialect{
+		Connect: func(ctx context.Context, env *engine.Env, login sqlconn.Login) (sqlread.Session, error) {
+			return connect(ctx, env, login)
+		},
+		Path: func(schema engine.Schema) string {
+			if allBinary(schema) {
+				return "COPY BINARY"
+			}
+			return "a streamed SELECT, since some types travel as text"
+		},
+	})
+}
+
+func allBinary(schema engine.Schema) bool {
+	return !slices.ContainsFunc(schema, func(f engine.Field) bool { return f.Native == otherType })
+}
+
+func (c *conn) Describe(ctx context.Context, query string) (engine.Schema, error) {
+	statement, err := c.pg.Prepare(ctx, "", query, nil)
+	if err != nil {
+		return nil, c.classify(ctx, err)
+	}
+	return schemaOf(statement.Fields), nil
+}
+
+func typeOf(f pgconn.FieldDescription) dataType { return dataType{f.DataTypeOID, f.TypeModifier} }
+
+func schemaOf(fields []pgconn.FieldDescription) engine.Schema {
+	schema := make(engine.Schema, len(fields))
+	for i, f := range fields {
+		schema[i] = typeOf(f).field(f.Name)
+	}
+	return schema
+}
+
+// Stream describes the query inside its transaction, whose locks keep the types as they are.
+func (c *conn) Stream(ctx context.Context, query string, rows *sqlread.Rows) error {
+	begin := "BEGIN"
+	if rows.Raw && c.pg.ParameterStatus("server_encoding") == "SQL_ASCII" {
+		begin += "; SET LOCAL client_encoding = 'SQL_ASCII'"
+	}
+	if err := c.Exec(ctx, begin); err != nil {
+		return err
+	}
+	statement, err := c.pg.Prepare(ctx, "", query, nil)
+	if err != nil {
+		return c.classify(ctx, err)
+	}
+	schema := schemaOf(statement.Fields)
+	if err := rows.Begin(schema); err != nil {
+		return err
+	}
+	text := rows.AppendText
+	if !rows.Raw && c.pg.ParameterStatus("client_encoding") == "UTF8" {
+		text = nil
+	}
+	d := &rowDecoder{rows: rows}
+	for _, f := range statement.Fields {
+		d.decoders = append(d.decoders, decoderOf(typeOf(f), text))
+	}
+	if allBinary(schema) && copyable.MatchString(query) {
+		err = c.copyOut(ctx, query, d)
+	} else {
+		err = c.selectOut(ctx, schema, d)
+	}
+	if err != nil {
+		return err
+	}
+	return c.Exec(ctx, "COMMIT")
+}
+
+// copyWriter keeps its own error apart from the connection's.
+type copyWriter struct {
+	*rowDecoder
+	err error
+}
+
+func (w *copyWriter) Write(message []byte) (n int, _ error) {
+	n, w.err = w.rowDecoder.Write(message)
+	return n, w.err
+}
+
+func (c *conn) copyOut(ctx context.Context, query string, d *rowDecoder) error {
+	w := &copyWriter{rowDecoder: d}
+	_, err := c.pg.CopyTo(ctx, w, "COPY ("+query+"\n) TO STDOUT (FORMAT binary)")
+	if w.err != nil {
+		return w.err
+	}
+	return c.classify(ctx, err)
+}
+
+// selectOut runs the unnamed statement, with each column in the form that its decoder takes.
+func (c *conn) selectOut(ctx context.Context, schema engine.Schema, d *rowDecoder) error {
+	formats := make([]int16, len(schema))
+	for i, f := range schema {
+		if f.Native != otherType {
+			formats[i] = pgtype.BinaryFormatCode
+		}
+	}
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	result := c.pg.ExecPrepared(running, "", nil, nil, formats)
+	var err error
+	for err == nil && result.NextRow() {
+		err = d.row(result.Values())
+	}
+	if err != nil {
+		stop()
+		_, _ = result.Close() // It fails for being stopped.
+		return err
+	}
+	_, err = result.Close()
+	return c.classify(ctx, err)
+}
+
+func (d *rowDecoder) row(values [][]byte) error {
+	if len(values) != len(d.decoders) {
+		return errMalformed
+	}
+	for i, v := range values {
+		if v == nil {
+			d.rows.Columns[i].AppendNull()
+		} else if err := d.value(i, v); err != nil {
+			return err
+		}
+	}
+	return d.rows.End()
+}
+
+func (c *conn) Estimate(ctx context.Context, query string) (int64, error) {
+	plan, err := c.Query(ctx, "EXPLAIN "+query)
+	if err != nil && !engine.IsPermanent(err) {
+		return 0, err
+	}
+	for _, line := range plan {
+		if m := estimateText.FindStringSubmatch(sqlconn.Text(line[0])); m != nil {
+			rows, _ := strconv.ParseInt(m[1], 10, 48) // Too large a guess is capped.
+			return rows, nil
+		}
+	}
+	return 0, nil
+}
+
+func (c *conn) PrimaryKey(ctx context.Context, table string) (string, error) {
+	rows, err := c.Query(ctx, `SELECT quote_ident(attname) FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
+		WHERE indisprimary AND indrelid = `+c.Literal(table)+`::regclass`)
+	if err != nil || len(rows) == 0 {
+		return "", err
+	}
+	return sqlconn.Text(rows[0][0]), nil
+}
+
+// SplitKey relies on a literal taking the type of what it is compared with.
+func (c *conn) SplitKey(expression string, field engine.Field) (sqlread.Key, bool) {
+	key := sqlread.Key{Compared: expression, Sampled: expression, Null: expression + " IS NULL", Random: "random()", Literal: c.Literal}
+	return key, !slices.Contains([]string{otherType, "json", "jsonb", "bit"}, field.Native)
+}

@@ -1,0 +1,132 @@
+package postgresql
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+	"github.com/dray-sync/dray/plugins/internal/sqlwrite"
+)
+
+const (
+	// relationSQL gives the schema, the name, whether a rollback surely undoes a
+	// write, whether COPY does as INSERT would, and whether a trigger may fill a NULL.
+	relationSQL = `SELECT relnamespace::regnamespace, quote_ident(relname), relkind IN ('r', 'p', 'v'),
+		relkind IN ('r', 'p') AND NOT relhasrules AND NOT relrowsecurity, relhastriggers OR relhassubclass OR relhasrules
+		FROM pg_class WHERE oid = %s::regclass`
+	// attributesSQL follows domains down to their base types. Older servers lack the columns read through JSON.
+	attributesSQL = `WITH RECURSIVE a(n, name, type, modifier, required, identity, generated) AS (
+			SELECT attnum, attname, atttypid, atttypmod, attnotnull, to_json(p)->>'attidentity', to_json(p)->>'attgenerated'
+			FROM pg_attribute p WHERE attrelid = %s::regclass AND attnum > 0 AND NOT attisdropped
+			UNION ALL SELECT n, name, typbasetype, typtypmod, required OR typnotnull, identity, generated
+			FROM a JOIN pg_type ON pg_type.oid = type AND typtype = 'd')
+		SELECT name, type, modifier, format_type(type, modifier), format_type(type, -1), required, identity = 'a', generated <> '', typtype = 'e'
+		FROM a JOIN pg_type ON pg_type.oid = type AND typtype <> 'd' ORDER BY n`
+)
+
+// attribute is a column of a target table.
+type attribute struct {
+	dataType
+	// declared is the type with its length, and bare the type without.
+	name, declared, bare                  string
+	required, identity, generated, isEnum bool
+}
+
+func isTrue(value *string) bool { return sqlconn.Text(value) == "t" }
+
+func quoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+// sameName folds an unquoted name as the server does.
+func sameName(wanted, have string) bool {
+	if wanted = strings.TrimSpace(wanted); strings.HasPrefix(wanted, `"`) {
+		return wanted == quoteName(have)
+	}
+	return strings.ToLower(wanted) == have || wanted == have
+}
+
+func (s *writeSession) attributes(ctx context.Context, table string) (all []attribute, names []string, _ error) {
+	rows, err := s.Query(ctx, fmt.Sprintf(attributesSQL, s.Literal(table)))
+	for _, row := range rows {
+		oid, _ := strconv.ParseUint(sqlconn.Text(row[1]), 10, 32) // The catalog's numbers always parse.
+		modifier, _ := strconv.ParseInt(sqlconn.Text(row[2]), 10, 32)
+		a := attribute{
+			dataType: dataType{uint32(oid), int32(modifier)},
+			name:     sqlconn.Text(row[0]), declared: sqlconn.Text(row[3]), bare: sqlconn.Text(row[4]),
+			required: isTrue(row[5]), identity: isTrue(row[6]), generated: isTrue(row[7]), isEnum: isTrue(row[8]),
+		}
+		all, names = append(all, a), append(names, a.name)
+	}
+	return all, names, err
+}
+
+func (s *writeSession) Table(ctx context.Context, name string, wanted []string, source engine.Schema) (*sqlwrite.Table, error) {
+	rows, err := s.Query(ctx, fmt.Sprintf(relationSQL, s.Literal(name)))
+	if err != nil {
+		return nil, err
+	}
+	schema, mayCopy, mayFill := sqlconn.Text(rows[0][0]), isTrue(rows[0][3]), isTrue(rows[0][4])
+	all, names, err := s.attributes(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	picked, err := sqlwrite.Pick(name, names, wanted, sameName)
+	if err != nil {
+		return nil, err
+	}
+	table := &sqlwrite.Table{Ledger: schema + "." + sqlwrite.LedgerName, Transactional: isTrue(rows[0][2])}
+	l := &loader{conn: s.conn, table: schema + "." + sqlconn.Text(rows[0][1])}
+	for i, at := range picked {
+		a := all[at]
+		if a.generated {
+			return nil, engine.BadKey("column", "%s is a generated column: list the others, on both sides", a.name)
+		}
+		column, e := a.target(sqlwrite.SourceKind(source, i))
+		column.NotNull = a.required && !mayFill
+		table.Columns, l.encoders = append(table.Columns, column), append(l.encoders, e)
+		mayCopy = mayCopy && (!e.viaText || a.isEnum)
+	}
+	onConflict, err := s.onConflict(name, l, table)
+	if err != nil {
+		return nil, err
+	}
+	l.insertSQL = l.insertHead() + onConflict
+	if err := l.explain(ctx); err != nil {
+		return nil, err
+	}
+	if table.Load, table.Path = l.insert, "INSERT from binary arrays"; mayCopy && onConflict == "" {
+		table.Load, table.Path = l.copyIn, "COPY BINARY"
+	} else if !table.Transactional {
+		table.Load, table.Path = l.insertEach, "one INSERT a row"
+	}
+	return table, nil
+}
+
+func (s *writeSession) onConflict(name string, l *loader, table *sqlwrite.Table) (string, error) {
+	if s.keys == nil {
+		return "", nil
+	}
+	table.Upserts = true
+	var keys, updates []string
+	for _, key := range s.keys {
+		at := slices.IndexFunc(l.encoders, func(e encoder) bool { return sameName(key, e.name) })
+		if at < 0 {
+			return "", engine.BadKey("writeMode", "the key %s is not among the columns written to %s: add it to column", key, name)
+		}
+		// NULLs never conflict, so a row that has one would be added again.
+		keys, table.Upserts = append(keys, quoteName(l.encoders[at].name)), table.Upserts && l.encoders[at].required
+	}
+	for _, e := range l.encoders {
+		if column := quoteName(e.name); !slices.Contains(keys, column) {
+			updates = append(updates, column+" = EXCLUDED."+column)
+		}
+	}
+	action := "NOTHING"
+	if len(updates) > 0 {
+		action = "UPDATE SET " + strings.Join(updates, ", ")
+	}
+	return " ON CONFLICT (" + strings.Join(keys, ", ") + ") DO " + action, nil
+}

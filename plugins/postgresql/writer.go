@@ -1,0 +1,104 @@
+package postgresql
+
+import (
+	"context"
+	"fmt"
+	"hash/crc32"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+	"github.com/dray-sync/dray/plugins/internal/sqlwrite"
+)
+
+var (
+	upsertMode = regexp.MustCompile(`(?is)^update\s*\((.+)\)$`)
+	// mayCommit matches statements that commit by themselves, or refuse to run in a transaction.
+	mayCommit = regexp.MustCompile(`(?i)\b(vacuum|concurrently|call|begin|commit|rollback|end\s*(;|$)|database|tablespace|system|subscription|reindex|cluster|discard|add\s+value)\b|\bdo\s*(\$|'|language)`)
+)
+
+// Writer returns postgresqlwriter.
+func Writer() engine.Plugin[engine.Writer] {
+	return engine.Plugin[engine.Writer]{
+		Name: "postgresqlwriter", Summary: "Writes tables in PostgreSQL.",
+		New: func() engine.Writer { return &writer{} },
+	}
+}
+
+type writer struct {
+	sqlwrite.Writer
+	WriteMode string `json:"writeMode" default:"insert" help:"insert, or update (key1, key2) to update the rows that have the same unique key."`
+}
+
+func (w *writer) Validate() error {
+	var keys []string
+	if m := upsertMode.FindStringSubmatch(strings.TrimSpace(w.WriteMode)); m != nil {
+		keys = strings.Split(m[1], ",")
+	} else if !strings.EqualFold(strings.TrimSpace(w.WriteMode), "insert") {
+		return engine.BadKey("writeMode", `%.40q is not valid: use "insert", or "update (id)" with the columns of a unique key`, w.WriteMode)
+	}
+	return w.Init(sqlwrite.Dialect{
+		Connect: func(ctx context.Context, env *engine.Env, login sqlconn.Login) (sqlwrite.Session, error) {
+			c, err := connect(ctx, env, login)
+			return &writeSession{conn: c, keys: keys}, err
+		},
+		// A deferred constraint would fail the commit, with no row to blame.
+		Begin:         "BEGIN; SET CONSTRAINTS ALL IMMEDIATE",
+		MoveSavepoint: "RELEASE SAVEPOINT dray; SAVEPOINT dray",
+		Atomic:        func(statement string) bool { return !mayCommit.MatchString(statement) },
+	})
+}
+
+type writeSession struct {
+	*conn
+	// keys are the columns of writeMode "update", as the job writes them.
+	keys []string
+}
+
+func (s *writeSession) MayUseLedger(ctx context.Context, table *sqlwrite.Table) (bool, error) {
+	schema := strings.TrimSuffix(table.Ledger, "."+sqlwrite.LedgerName)
+	rows, err := s.Query(ctx, fmt.Sprintf(`SELECT bool_and(COALESCE(has_table_privilege(to_regclass(%s), p),
+		has_schema_privilege(%s::regnamespace, 'CREATE'))) FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) p`,
+		s.Literal(table.Ledger), s.Literal(schema)))
+	return err == nil && sqlconn.Text(rows[0][0]) == "t", err
+}
+
+// A mark is an advisory lock on two numbers: one for the run and one for the step.
+func markNumber(name string) uint32 { return crc32.ChecksumIEEE([]byte(name)) >> 1 }
+
+// markHolders is the FROM and WHERE of a query for a run's marks.
+func markHolders(run string) string {
+	return fmt.Sprintf(`FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 2 AND classid = %d AND granted
+		AND pid <> pg_backend_pid() AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`, markNumber(run))
+}
+
+// stepNumber keeps the tasks of a run apart, as a checksum alone might not.
+func stepNumber(step string) uint32 {
+	var task uint32
+	if _, err := fmt.Sscan(step, &task); err == nil {
+		return task
+	}
+	return markNumber(step) | 1<<30
+}
+
+func (s *writeSession) Mark(ctx context.Context, run, step string) (bool, error) {
+	rows, err := s.Query(ctx, fmt.Sprintf("SELECT pg_try_advisory_xact_lock(%d, %d)", markNumber(run), stepNumber(step)))
+	return err == nil && sqlconn.Text(rows[0][0]) == "t", err
+}
+
+func (s *writeSession) Marked(ctx context.Context, run string, steps []string) (sessions []string, _ error) {
+	rows, err := s.Query(ctx, "SELECT pid, objid "+markHolders(run))
+	for _, row := range rows {
+		if slices.ContainsFunc(steps, func(step string) bool { return fmt.Sprint(stepNumber(step)) == sqlconn.Text(row[1]) }) {
+			sessions = append(sessions, "pid = "+sqlconn.Text(row[0])+" AND objid = "+sqlconn.Text(row[1]))
+		}
+	}
+	return sessions, err
+}
+
+// End looks for the mark again, since a pooler may have handed the process on.
+func (s *writeSession) End(ctx context.Context, run, session string) error {
+	return s.Exec(ctx, "SELECT pg_terminate_backend(pid) "+markHolders(run)+" AND "+session)
+}
