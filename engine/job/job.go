@@ -137,7 +137,7 @@ func Find[T any](plugins []engine.Plugin[T], name string) (engine.Plugin[T], err
 	}
 	hint, nearest := "", suggest.Nearest(system(strings.ToLower(name)), systems)
 	for i := range names {
-		if systems[i] == nearest {
+		if systems[i] == nearest && (hint == "" || strings.HasSuffix(name, "writer")) {
 			hint = fmt.Sprintf(" (did you mean %q?)", names[i])
 		}
 	}

@@ -104,6 +104,10 @@ func (m mysqlFamily) serveCommand(s *Server, opts Options) ([]string, error) {
 	if m.flavour == MySQL9 {
 		args = append(args, "--mysqlx=0")
 	}
+	if m.flavour == MySQL57 {
+		// conda-forge's build does not find the texts of its errors by itself.
+		args = append(args, "--lc-messages-dir="+filepath.Join(filepath.Dir(m.server), "..", "share", "mysql"))
+	}
 	switch {
 	case !opts.NoTLS:
 		args = append(args, "--ssl-cert="+s.path(certificateFile), "--ssl-key="+s.path(keyFile))

@@ -34,6 +34,8 @@ const (
 type column struct {
 	name                                   string
 	code, charset, length, flags, decimals int
+	// computed says that the column is no table's own.
+	computed bool
 }
 
 func readColumn(packet []byte) (c column, err error) {
@@ -42,7 +44,7 @@ func readColumn(packet []byte) (c column, err error) {
 		p.bytes()
 	}
 	c.name = string(p.bytes())
-	p.bytes()
+	c.computed = len(p.bytes()) == 0
 	p.number()
 	c.charset, c.length, c.code = int(p.fixed(2)), int(p.fixed(4)), int(p.fixed(1))
 	c.flags, c.decimals = int(p.fixed(2)), int(p.fixed(1))

@@ -157,14 +157,16 @@ func (c *conn) Query(ctx context.Context, sql string) ([][]*string, error) {
 }
 
 // queryByName is for results whose columns vary with the server's version. Its
-// keys are in lower case, and NULL is "".
+// keys are in lower case, and NULLs are left out.
 func (c *conn) queryByName(ctx context.Context, sql string) ([]map[string]string, error) {
 	columns, rows, err := c.query(ctx, sql)
 	named := make([]map[string]string, len(rows))
 	for i, row := range rows {
 		named[i] = map[string]string{}
 		for j, column := range columns {
-			named[i][strings.ToLower(column.name)] = sqlconn.Text(row[j])
+			if row[j] != nil {
+				named[i][strings.ToLower(column.name)] = *row[j]
+			}
 		}
 	}
 	return named, err

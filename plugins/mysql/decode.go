@@ -162,19 +162,24 @@ func (d *rowDecoder) textDecoder(of column) decoder {
 	}
 }
 
-// bitDecoder knows that servers send a computed BIT, such as MAX(b), in digits.
+// bitDecoder knows that a computed BIT may come in digits. Older servers flag
+// that; MySQL 9 sends IFNULL(b, b) in digits and MAX(b) in bytes, and flags neither.
 func bitDecoder(of column) decoder {
-	return func(c *engine.Column, p *fields) (err error) {
+	return func(c *engine.Column, p *fields) error {
+		raw := p.bytes()
 		var v uint64
-		if raw := p.bytes(); of.flags&flagBinary != 0 {
-			v, err = strconv.ParseUint(string(raw), 10, 64)
-		} else {
-			for _, b := range raw {
-				v = v<<8 | uint64(b)
-			}
+		for _, b := range raw {
+			v = v<<8 | uint64(b)
 		}
-		if err != nil || of.length < 64 && v>>of.length != 0 {
-			return fmt.Errorf("the server sent more than BIT(%d) holds: read the column as a number, by adding 0 to it", of.length)
+		if of.computed || of.flags&flagBinary != 0 {
+			digits, err := strconv.ParseUint(string(raw), 10, 64)
+			switch {
+			case err != nil:
+			case of.flags&flagBinary != 0 || len(raw) != (of.length+7)/8 || v>>of.length != 0:
+				v = digits
+			default:
+				return errors.New("the server's form of this computed BIT has two readings: make it a number, by adding 0 to it")
+			}
 		}
 		c.AppendInt(int64(v))
 		return nil

@@ -46,6 +46,10 @@ func (g *geometry) shape(named bool, depth int) {
 	line := func() { g.list(g.fixed(4), g.point) }
 	switch names[kind] {
 	case "POINT":
+		if !named {
+			g.point() // MariaDB takes a MULTIPOINT only without inner brackets.
+			return
+		}
 		g.list(1, g.point)
 	case "LINESTRING":
 		line()

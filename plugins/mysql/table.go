@@ -47,6 +47,9 @@ func (s *writeSession) Table(ctx context.Context, name string, wanted []string, 
 		}
 		table.Columns = append(table.Columns, column)
 	}
+	if err := l.checkOmitted(ctx, all, picked); err != nil {
+		return nil, err
+	}
 	if s.mode != modeInsert {
 		if table.Upserts, err = s.hasKeyAmong(ctx, name, table.Columns); err != nil {
 			return nil, err
@@ -62,14 +65,19 @@ func (s *writeSession) Table(ctx context.Context, name string, wanted []string, 
 	return table, nil
 }
 
-// inspect learns what kind of table it is, and sets the session up for it.
-func (l *loader) inspect(ctx context.Context) (*sqlwrite.Table, error) {
+// literalNames are SQL for the names of the table's database and of the table.
+func (l *loader) literalNames() (database, name string) {
 	parts := splitName(l.table)
-	database := "DATABASE()"
-	if len(parts) > 1 {
+	if database = "DATABASE()"; len(parts) > 1 {
 		database = l.Literal(parts[0])
 	}
-	rows, err := l.Query(ctx, fmt.Sprintf(tableSQL, database, l.Literal(parts[len(parts)-1])))
+	return database, l.Literal(parts[len(parts)-1])
+}
+
+// inspect learns what kind of table it is, and sets the session up for it.
+func (l *loader) inspect(ctx context.Context) (*sqlwrite.Table, error) {
+	database, name := l.literalNames()
+	rows, err := l.Query(ctx, fmt.Sprintf(tableSQL, database, name))
 	if err != nil {
 		return nil, err
 	} else if len(rows) == 0 {
@@ -120,6 +128,26 @@ func (l *loader) addColumn(ctx context.Context, definition map[string]string, so
 	}
 	l.encoders, l.mayLoad = append(l.encoders, e), l.mayLoad && e.form != asGeometry
 	return column, nil
+}
+
+// checkOmitted looks for a column that needs a value and gets none. In strict
+// mode INSERT refuses that, but MySQL's LOAD DATA makes one up.
+func (l *loader) checkOmitted(ctx context.Context, all []map[string]string, picked []int) error {
+	for i, definition := range all {
+		if _, hasDefault := definition["default"]; hasDefault || !l.strict || slices.Contains(picked, i) ||
+			definition["null"] != "NO" || definition["extra"] != "" || strings.HasPrefix(definition["type"], "enum") {
+			continue
+		}
+		l.mayLoad = false
+		database, name := l.literalNames()
+		triggers, err := l.Query(ctx, "SELECT 1 FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = "+database+" AND EVENT_OBJECT_TABLE = "+name)
+		if err != nil || len(triggers) > 0 {
+			return err
+		}
+		return engine.BadKey("column", "lacks %s, which is NOT NULL and has no default: add it on both sides, or give it a default; "+
+			"if a trigger fills it, grant this login TRIGGER", definition["field"])
+	}
+	return nil
 }
 
 // hasKeyAmong looks for a unique key whose columns are all written and never NULL.

@@ -19,12 +19,13 @@ const (
 		relkind IN ('r', 'p') AND NOT relhasrules AND NOT relrowsecurity, relhastriggers OR relhassubclass OR relhasrules
 		FROM pg_class WHERE oid = %s::regclass`
 	// attributesSQL follows domains down to their base types. Older servers lack the columns read through JSON.
-	attributesSQL = `WITH RECURSIVE a(n, name, type, modifier, required, identity, generated) AS (
-			SELECT attnum, attname, atttypid, atttypmod, attnotnull, to_json(p)->>'attidentity', to_json(p)->>'attgenerated'
+	attributesSQL = `WITH RECURSIVE a(n, name, type, modifier, required, identity, generated, filled) AS (
+			SELECT attnum, attname, atttypid, atttypmod, attnotnull, to_json(p)->>'attidentity', to_json(p)->>'attgenerated', atthasdef
 			FROM pg_attribute p WHERE attrelid = %s::regclass AND attnum > 0 AND NOT attisdropped
-			UNION ALL SELECT n, name, typbasetype, typtypmod, required OR typnotnull, identity, generated
+			UNION ALL SELECT n, name, typbasetype, typtypmod, required OR typnotnull, identity, generated, filled OR typdefault IS NOT NULL
 			FROM a JOIN pg_type ON pg_type.oid = type AND typtype = 'd')
-		SELECT name, type, modifier, format_type(type, modifier), format_type(type, -1), required, identity = 'a', generated <> '', typtype = 'e'
+		SELECT name, type, modifier, format_type(type, modifier), format_type(type, -1), required, identity = 'a', generated <> '', typtype = 'e',
+			filled OR identity <> ''
 		FROM a JOIN pg_type ON pg_type.oid = type AND typtype <> 'd' ORDER BY n`
 )
 
@@ -34,6 +35,7 @@ type attribute struct {
 	// declared is the type with its length, and bare the type without.
 	name, declared, bare                  string
 	required, identity, generated, isEnum bool
+	hasDefault                            bool
 }
 
 func isTrue(value *string) bool { return sqlconn.Text(value) == "t" }
@@ -56,7 +58,7 @@ func (s *writeSession) attributes(ctx context.Context, table string) (all []attr
 		a := attribute{
 			dataType: dataType{uint32(oid), int32(modifier)},
 			name:     sqlconn.Text(row[0]), declared: sqlconn.Text(row[3]), bare: sqlconn.Text(row[4]),
-			required: isTrue(row[5]), identity: isTrue(row[6]), generated: isTrue(row[7]), isEnum: isTrue(row[8]),
+			required: isTrue(row[5]), identity: isTrue(row[6]), generated: isTrue(row[7]), isEnum: isTrue(row[8]), hasDefault: isTrue(row[9]),
 		}
 		all, names = append(all, a), append(names, a.name)
 	}
@@ -76,6 +78,11 @@ func (s *writeSession) Table(ctx context.Context, name string, wanted []string, 
 	picked, err := sqlwrite.Pick(name, names, wanted, sameName)
 	if err != nil {
 		return nil, err
+	}
+	for i, a := range all {
+		if a.required && !a.hasDefault && !mayFill && !slices.Contains(picked, i) {
+			return nil, engine.BadKey("column", "lacks %s, which is NOT NULL and has no default: add it on both sides, or give it a default", a.name)
+		}
 	}
 	table := &sqlwrite.Table{Ledger: schema + "." + sqlwrite.LedgerName, Transactional: isTrue(rows[0][2])}
 	l := &loader{conn: s.conn, table: schema + "." + sqlconn.Text(rows[0][1])}
