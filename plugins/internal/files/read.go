@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -45,6 +46,8 @@ const (
 type Reading struct {
 	Store   storage.Store
 	Decoder Decoder
+	// RangeBytes, if not zero, replaces the size that Plan would choose for ranges.
+	RangeBytes int64
 }
 
 // Plan makes each file a part of the source, and cuts up the large ones.
@@ -60,7 +63,7 @@ func (r Reading) Plan(ctx context.Context, env *engine.Env, found []storage.Info
 	for _, file := range found {
 		total += file.Size
 	}
-	size := max(min(total/int64(channels*rangesPerChannel), maxRange), minRange, 4*total/engine.MaxTasks)
+	size := cmp.Or(r.RangeBytes, max(min(total/int64(channels*rangesPerChannel), maxRange), minRange, 4*total/engine.MaxTasks))
 	for part, file := range found {
 		ranges := []Range{{To: file.Size}}
 		// One channel keeps the rows in order, and in one file for each of the source's.
