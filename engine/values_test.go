@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/dray-sync/dray/internal/seeded"
 )
 
 func reprint(f Formats, kind Kind, text string) (string, error) {
@@ -62,7 +64,7 @@ func TestCalendarAgreesWithGo(t *testing.T) {
 }
 
 func TestDecimalDigitsAgreeWithBigRat(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, 200, func(t *rapid.T) {
 		text := rapid.StringMatching(`-?[0-9]{1,25}(\.[0-9]{0,25})?([eE]-?[0-9]{1,2})?`).Draw(t, "text")
 		d, ok := SplitDecimal([]byte(text))
 		if !ok {

@@ -136,6 +136,9 @@ func Find[T any](plugins []engine.Plugin[T], name string) (engine.Plugin[T], err
 		names[i], systems[i] = plugin.Name, system(plugin.Name)
 	}
 	hint, nearest := "", suggest.Nearest(system(strings.ToLower(name)), systems)
+	if system(name) == name && nearest == "" {
+		nearest = system(suggest.Nearest(name, names)) // The ending itself is misspelled.
+	}
 	for i := range names {
 		if systems[i] == nearest && (hint == "" || strings.HasSuffix(name, "writer")) {
 			hint = fmt.Sprintf(" (did you mean %q?)", names[i])

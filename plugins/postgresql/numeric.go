@@ -1,6 +1,7 @@
 package postgresql
 
 import (
+	"bytes"
 	"encoding/binary"
 	"strconv"
 
@@ -70,7 +71,12 @@ func appendGroup(text []byte, g uint16) []byte {
 
 // checkNumeric refuses what the binary form has no room for.
 func checkNumeric(c *engine.Column, row int) string {
-	d, _ := engine.SplitDecimal(c.BytesAt(row))
+	// An exponent of four digits or more leaves no point among the last five bytes.
+	text := c.BytesAt(row)
+	if len(text) < 1000 && bytes.IndexByte(text[max(len(text)-5, 0):], '.') >= 0 {
+		return ""
+	}
+	d, _ := engine.SplitDecimal(text)
 	if len(d.Whole)+d.Exponent > maxWholeDigits || len(d.Fraction)-d.Exponent > maxFractionDigits {
 		return "the number has more digits than numeric holds"
 	}
