@@ -13,8 +13,10 @@ import (
 
 const (
 	// A task has enough rows to be worth its connections, and few enough that a retry is cheap.
-	fewestRows = 250_000
+	fewestRows = 1_000_000
 	mostRows   = 5_000_000
+	// Counting a small table costs nothing, and its estimate is poor.
+	smallTable = 250_000
 
 	samplesPerRange = 100
 	maxSamples      = 200_000
@@ -91,7 +93,9 @@ func (c *splitter) ranges(ctx context.Context) (_ []keyRange, err error) {
 
 func (c *splitter) count() int {
 	n := max(int64(c.least), min(int64(c.most), c.rows/fewestRows), c.rows/mostRows)
-	return int(min(n, engine.MaxTasks))
+	// Whole rounds leave no channel idle at the end.
+	least := int64(c.least)
+	return int(min((n+least/2)/least*least, engine.MaxTasks))
 }
 
 // evenBounds returns nil unless the key is dense, as a serial number is.
@@ -106,8 +110,7 @@ func (c *splitter) evenBounds(ctx context.Context, key Key) ([]string, error) {
 		return nil, nil
 	}
 	span.Sub(span, low)
-	// Counting a small table costs nothing, and its estimate is poor.
-	if c.rows < fewestRows || !span.IsInt64() || span.Int64()/denseWithin > c.rows || span.Int64() < c.rows/denseWithin {
+	if c.rows < smallTable || !span.IsInt64() || span.Int64()/denseWithin > c.rows || span.Int64() < c.rows/denseWithin {
 		return nil, nil
 	}
 	n := int64(c.count())
