@@ -27,6 +27,10 @@ linters:
     - wastedassign
 
   settings:
+    gocritic:
+      # Hot loops append to a local slice and store it back.
+      disabled-checks: [appendAssign]
+
     nolintlint:
       require-explanation: true
       require-specific: true

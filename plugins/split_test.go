@@ -126,7 +126,7 @@ func TestWrongJobsAreRefusedAtTheirKey(t *testing.T) {
 		wantRefused(t, db.as(db.User, "wrong").reader("t"), "", "jdbcUrl", "password")
 		wantRefused(t, db.plugin("reader", `jdbcUrl: ["x"], table: ["t"], querySql: []`, nil), "", "not both")
 		wantRefused(t, "", db.writer("nope"), "connection[0].table", "nope")
-		wantRefused(t, "", db.writer("t", `column: ["id", "nmae"]`), "column[1]", `did you mean "name"`)
+		wantRefused(t, "", db.writer("t", `column: ["id", "naem"]`), "column[1]", `did you mean "name"`)
 		wantRefused(t, "", db.writer("t", `column: ["id", "ID"]`), "column[1]", "twice")
 		wantRefused(t, "", db.writer("t", `column: ["id"]`), "2 columns")
 		db.exec("CREATE TABLE n (id int, v text, needed int NOT NULL)")

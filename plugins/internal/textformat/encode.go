@@ -164,13 +164,13 @@ func (f *file) appendDelimited(b *engine.Batch, row int) *engine.DirtyRow {
 		if text = column.print(text, c, row); column.safe {
 			continue
 		}
-		value, ok := text[start:], true
-		switch {
+		switch value := text[start:]; {
 		case string(value) == f.Null && f.guard.isPlain(value):
 			text = f.lookalike(text, start, i)
 		case i == 0 && f.guard.quote != 0 && (len(value) == 0 || value[0] == '#'):
 			text = f.guard.quoted(text, start)
 		default:
+			var ok bool
 			if text, ok = f.guard.protect(text, start); !ok {
 				return &engine.DirtyRow{
 					Column: f.schema.Label(i),

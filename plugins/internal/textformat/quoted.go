@@ -58,7 +58,8 @@ func (s *scanner) parseRecord() (end int, err error) {
 		case err != nil, i == len(s.buf), s.endsLine(s.buf[i]):
 			return i, err
 		case !s.delimiterAt(i):
-			return i, &flaw{"text follows a closing quote: double the quotes within a value, or set csvReaderConfig.useTextQualifier to false"}
+			return i, &flaw{"text follows a closing quote: check fieldDelimiter, double the quotes within a value, " +
+				"or set csvReaderConfig.useTextQualifier to false"}
 		}
 	}
 }
@@ -113,12 +114,13 @@ func (s *scanner) parseQuoted(start int) (end int, err error) {
 			if before := s.buf[start:end]; (len(before)-len(bytes.TrimRight(before, `\`)))%2 == 0 {
 				break
 			}
-		} else if end+1 < len(s.buf) && s.buf[end+1] == s.quote {
-			doubled = true
-			end++
-		} else {
+			continue
+		}
+		if end+1 == len(s.buf) || s.buf[end+1] != s.quote {
 			break
 		}
+		doubled = true
+		end++
 	}
 	field := s.buf[start:end]
 	switch {

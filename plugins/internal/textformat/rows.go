@@ -74,6 +74,9 @@ func (r *rowReader) appendRow(s *scanner) (*engine.DirtyRow, error) {
 		return &engine.DirtyRow{Reason: reason, Values: shown(fields)}, nil
 	}
 	if r.picks == nil {
+		if len(fields) != len(r.out.Columns) {
+			r.env.Warn("the rows differ in their number of fields: check fieldDelimiter, and for titles or totals among the rows")
+		}
 		if err := r.takeAll(len(fields)); err != nil {
 			return nil, err
 		}

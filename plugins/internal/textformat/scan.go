@@ -109,7 +109,7 @@ func (s *scanner) fill() error {
 	for len(s.buf) < cap(s.buf) && !s.eof {
 		n, err := s.r.Read(s.buf[len(s.buf):cap(s.buf)])
 		s.buf = s.buf[:len(s.buf)+n]
-		if s.eof = err == io.EOF; err != nil && !s.eof { //nolint:errorlint // Readers must return io.EOF itself.
+		if s.eof = err == io.EOF; err != nil && !s.eof {
 			return err
 		}
 	}

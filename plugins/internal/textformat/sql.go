@@ -44,7 +44,7 @@ func (f *file) appendInsert(b *engine.Batch, row int) *engine.DirtyRow {
 	}
 	literal := guard{quote: '\'', escape: '\''}
 	mysql := f.SQL.Quote == "`"
-	text := append(f.text, f.SQL.prefix...) //nolint:gocritic // It is stored back at the end.
+	text := append(f.text, f.SQL.prefix...)
 	for i := range b.Columns {
 		if i > 0 {
 			text = append(text, ',')
