@@ -23,6 +23,8 @@ type contender struct {
 	route
 	table table
 	move  mover // nil if left out
+	// once is for a slow contender that no goal depends on.
+	once bool
 }
 
 // outcome is a contender's runs. It has none if the contender failed or was left out.
@@ -45,20 +47,20 @@ func (r *runner) findMovers(s settings) (err error) {
 
 // speedContenders returns Dray, DataX and the reference, in that order.
 func (r *runner) speedContenders(c speedCase) []contender {
-	contenders := []contender{{"Dray", c.route, c.table, r.dray}, {"DataX", c.route, c.table, r.datax}}
+	contenders := []contender{{"Dray", c.route, c.table, r.dray, false}, {"DataX", c.route, c.table, r.datax, c.reference.move != nil}}
 	if c.reference.move == nil {
 		return contenders
 	}
 	return append(contenders, contender{
 		c.reference.name, route{c.reference.from, c.to}, c.table,
-		func(ctx context.Context, l *lab, _ route, t table) (usage, error) { return c.reference.move(ctx, l, t) },
+		func(ctx context.Context, l *lab, _ route, t table) (usage, error) { return c.reference.move(ctx, l, t) }, false,
 	})
 }
 
 func (r *runner) memoryContenders(c memoryCase) []contender {
 	var contenders []contender
 	for _, t := range c.tables() {
-		contenders = append(contenders, contender{fmt.Sprintf("Dray on %d rows", t.rows), c.route, t, r.dray})
+		contenders = append(contenders, contender{fmt.Sprintf("Dray on %d rows", t.rows), c.route, t, r.dray, false})
 	}
 	return contenders
 }
@@ -131,7 +133,7 @@ func (r *runner) compare(ctx context.Context, caseName string, contenders []cont
 		for turn := range contenders {
 			i := (round + turn) % len(contenders)
 			c := contenders[i]
-			if c.move == nil || outcomes[i].failed {
+			if c.move == nil || outcomes[i].failed || c.once && round > 0 {
 				continue
 			}
 			used, err := r.runOnce(ctx, c)
