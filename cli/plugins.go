@@ -15,16 +15,17 @@ import (
 
 // reference is one plugin's part of the reference.
 type reference struct {
-	Name    string    `json:"name"`
-	Summary string    `json:"summary"`
-	Keys    []job.Key `json:"keys"`
+	Name       string    `json:"name"`
+	Summary    string    `json:"summary"`
+	Keys       []job.Key `json:"keys"`
+	sameKeysAs string
 }
 
 func references[T any](plugins []engine.Plugin[T]) []engine.Plugin[reference] {
 	var all []engine.Plugin[reference]
 	for _, p := range plugins {
 		all = append(all, engine.Plugin[reference]{Name: p.Name, New: func() reference {
-			return reference{Name: p.Name, Summary: p.Summary, Keys: job.PluginKeys(p)}
+			return reference{Name: p.Name, Summary: p.Summary, Keys: job.PluginKeys(p), sameKeysAs: p.SameKeysAs}
 		}})
 	}
 	return all
@@ -103,6 +104,10 @@ func printReferencePage(out io.Writer, plugins []reference) {
 	cell := strings.NewReplacer(`\`, `\\`, "|", `\|`, "*", `\*`, "<", `\<`, "__", `\_\_`).Replace
 	own := reference{Name: "The job", Summary: "The keys outside the plugins' parameters.", Keys: job.Keys()}
 	for _, plugin := range append([]reference{own}, plugins...) {
+		if plugin.sameKeysAs != "" {
+			fmt.Fprintf(out, "\n## %s\n\n%s Its keys are those of [%s](#%[3]s).\n", plugin.Name, plugin.Summary, plugin.sameKeysAs)
+			continue
+		}
 		fmt.Fprintf(out, "\n## %s\n\n%s\n\n| Key | Value | Meaning |\n|---|---|---|\n", plugin.Name, plugin.Summary)
 		for _, key := range plugin.Keys {
 			fmt.Fprintf(out, "| `%s` | %s | %s |\n", key.Path, cell(traits(key)), cell(key.Help))

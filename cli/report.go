@@ -94,16 +94,17 @@ func (r *report) showDirtyRows(ctx context.Context, client planner.Client, s mes
 
 // outcome is what --json prints.
 type outcome struct {
-	ID       string            `json:"id"`
-	Job      string            `json:"job"`
-	State    messages.RunState `json:"state"`
-	Tasks    int               `json:"tasks"`
-	Read     int64             `json:"read"`
-	Written  int64             `json:"written"`
-	Dirty    int64             `json:"dirty"`
-	Filtered int64             `json:"filtered"`
-	Bytes    int64             `json:"bytes"`
-	Error    string            `json:"error"`
+	ID             string            `json:"id"`
+	Job            string            `json:"job"`
+	State          messages.RunState `json:"state"`
+	Tasks          int               `json:"tasks"`
+	Read           int64             `json:"read"`
+	Written        int64             `json:"written"`
+	Dirty          int64             `json:"dirty"`
+	Filtered       int64             `json:"filtered"`
+	Bytes          int64             `json:"bytes"`
+	Error          string            `json:"error"`
+	UncountedFiles int64             `json:"uncountedFiles,omitempty"`
 }
 
 func printJSON[T any](w io.Writer, value T) error {
@@ -118,6 +119,9 @@ func (r *report) finish(s messages.Status) error {
 	c := s.Counts
 	if c.Dirty > 0 {
 		r.warn(fmt.Sprintf("%s of %s left out as dirty: `dray dirty %s` lists them", count(c.Dirty), plural(c.Read, "row"), s.ID))
+	}
+	if c.UncountedFiles > 0 && (r.json || r.datax != nil) {
+		r.warn("rows were not counted in " + plural(c.UncountedFiles, "file") + " copied as bytes")
 	}
 	ran := s.ID != ""
 	switch {
@@ -134,7 +138,7 @@ func (r *report) finish(s messages.Status) error {
 	if r.json {
 		if err := printJSON(r.screen.stdout, outcome{
 			ID: s.ID, Job: s.Job, State: s.State, Tasks: s.Tasks, Error: s.Error,
-			Read: c.Read, Written: c.Written, Dirty: c.Dirty, Filtered: c.Filtered, Bytes: c.Bytes,
+			Read: c.Read, Written: c.Written, Dirty: c.Dirty, Filtered: c.Filtered, Bytes: c.Bytes, UncountedFiles: c.UncountedFiles,
 		}); err != nil {
 			return err
 		}
@@ -147,8 +151,14 @@ func (r *report) finish(s messages.Status) error {
 
 func successSummary(s messages.Status, took time.Duration) string {
 	c := s.Counts
-	return fmt.Sprintf("Job %s succeeded in %s (run %s, %s)\n  read     %s, %s\n  written  %s, %s a second\n  dirty    %s\n",
-		printable(s.Job), duration(took), s.ID, plural(int64(s.Tasks), "task"), plural(c.Read, "row"), size(float64(c.Bytes)),
+	text := fmt.Sprintf("Job %s succeeded in %s (run %s, %s)\n", printable(s.Job), duration(took), s.ID, plural(int64(s.Tasks), "task"))
+	if c.UncountedFiles > 0 {
+		text += fmt.Sprintf("  copied   %s, whose rows were not counted; %s in all\n", plural(c.UncountedFiles, "file"), size(float64(c.Bytes)))
+		if c.Read == 0 {
+			return text
+		}
+	}
+	return text + fmt.Sprintf("  read     %s, %s\n  written  %s, %s a second\n  dirty    %s\n", plural(c.Read, "row"), size(float64(c.Bytes)),
 		plural(c.Written, "row"), count(int64(float64(c.Written)/took.Seconds())), plural(c.Dirty, "row"))
 }
 

@@ -56,6 +56,10 @@ func (a *app) loadJob(cmd *cobra.Command, flags *jobFlags, location string) (*jo
 	if s.Variables, err = flags.variables(); err != nil {
 		return nil, s, exitError{exitBadFlag, err}
 	}
+	// On a fleet too, Hadoop's user is the submitter's choice.
+	if user := os.Getenv("HADOOP_USER_NAME"); user != "" {
+		s.Variables["HADOOP_USER_NAME"] = cmp.Or(s.Variables["HADOOP_USER_NAME"], user)
+	}
 	if s.Job, err = readJob(cmd.Context(), location); errors.Is(err, fs.ErrNotExist) {
 		return nil, s, fmt.Errorf("there is no job file %s%s", location, commandHint(cmd, []string{location}))
 	} else if err != nil {

@@ -9,18 +9,31 @@ import (
 // needs one after Write returns calls Retain, and later Release.
 type Batch struct {
 	Columns []Column
+	// Folder is where the rows' file lies in a source that is a Tree, with slashes.
+	Folder string
+	// Raw, from a Verbatim source, is the next bytes of a file, in place of rows.
+	// EndsFile marks the last such batch of each file.
+	Raw      []byte
+	EndsFile bool
 
 	rows    int
 	holders atomic.Int32
 	pool    *batchPool
 }
 
+// BatchOf makes a batch of at least one column, for a Sink that passes rows on.
+// It belongs to no pool, and cannot be retained.
+func BatchOf(columns []Column) *Batch { return &Batch{Columns: columns, rows: columns[0].Len()} }
+
+// IsRaw reports whether the batch is part of a file that is copied as it is.
+func (b *Batch) IsRaw() bool { return len(b.Raw) > 0 || b.EndsFile }
+
 // Rows is the number of rows.
 func (b *Batch) Rows() int { return b.rows }
 
 // Size is the number of bytes that the values take.
 func (b *Batch) Size() int {
-	size := 0
+	size := len(b.Raw)
 	for i := range b.Columns {
 		size += b.Columns[i].size()
 	}
@@ -82,7 +95,7 @@ func (p *batchPool) get(width int) *Batch {
 	if cap(b.Columns) < width {
 		b.Columns = make([]Column, width)
 	}
-	b.Columns = b.Columns[:width]
+	b.Columns, b.Raw, b.EndsFile, b.rows = b.Columns[:width], b.Raw[:0], false, 0
 	b.holders.Store(1)
 	return b
 }

@@ -15,6 +15,8 @@ type Counts struct {
 	Filtered   int64 `json:"filtered"`
 	Bytes      int64 `json:"bytes"`
 	DirtyBytes int64 `json:"dirtyBytes"`
+	// UncountedFiles were copied as bytes, and their rows are in no count.
+	UncountedFiles int64 `json:"uncountedFiles,omitempty"`
 }
 
 // Plus adds two tallies.
@@ -22,6 +24,7 @@ func (c Counts) Plus(o Counts) Counts {
 	return Counts{
 		Read: c.Read + o.Read, Written: c.Written + o.Written, Dirty: c.Dirty + o.Dirty,
 		Filtered: c.Filtered + o.Filtered, Bytes: c.Bytes + o.Bytes, DirtyBytes: c.DirtyBytes + o.DirtyBytes,
+		UncountedFiles: c.UncountedFiles + o.UncountedFiles,
 	}
 }
 

@@ -15,6 +15,8 @@ type Env struct {
 	Formats Formats
 	// Dir is the folder from which the job was submitted.
 	Dir string
+	// Variables are the values given with -p. They must not be changed.
+	Variables map[string]string
 	// Stdout is safe for concurrent use; each Write lands whole.
 	Stdout io.Writer
 	// Warn adds a warning to the run's summary, once for each distinct text.

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"time"
 )
 
 // ErrFenced means that another attempt now owns the task or run. Whoever gets
@@ -30,6 +31,16 @@ func Permanent(err error) error {
 func IsPermanent(err error) bool {
 	return errors.As(err, new(permanentError)) || errors.As(err, new(*KeyError))
 }
+
+// Outage is a passing error that may last this long. A task's last attempt
+// waits until it is over.
+type Outage struct {
+	Err   error
+	Lasts time.Duration
+}
+
+func (e *Outage) Error() string { return e.Err.Error() }
+func (e *Outage) Unwrap() error { return e.Err }
 
 // KeyError is a permanent error that a key of the job file caused. The engine
 // adds the file and line.

@@ -1,6 +1,10 @@
 package engine
 
-import "fmt"
+import (
+	"fmt"
+	"io"
+	"slices"
+)
 
 // A batch is sent once it reaches either bound. They keep a batch within the
 // processor's cache while it is cast and encoded.
@@ -19,12 +23,14 @@ type Output struct {
 	// have to buffer such a row should skip it and call Reject instead.
 	MaxRowBytes int
 
+	folder            string
 	rows, size        int
 	maxRows, maxBytes int
 
 	pool   *batchPool
 	send   func(*Batch) error
 	reject func(DirtyRow) error
+	copied func(Counts)
 }
 
 // EndRow completes a row. An error means that the task is over: return it.
@@ -43,6 +49,63 @@ func (o *Output) EndRow() error {
 		return o.Flush()
 	}
 	return nil
+}
+
+// Put adds rows that were decoded by column. It may swap the columns for others,
+// so reset them before further use.
+func (o *Output) Put(columns []Column) error {
+	given := BatchOf(columns)
+	// Under a speed limit, batches are smaller than the reader's.
+	if size := given.Size(); size <= o.MaxRowBytes && o.maxRows == maxBatchRows && o.maxBytes == maxBatchBytes {
+		if err := o.Flush(); err != nil {
+			return err
+		}
+		for i := range columns {
+			o.Columns[i], columns[i] = columns[i], o.Columns[i]
+		}
+		o.rows = given.rows
+		return o.Flush()
+	}
+	for row := range given.rows {
+		for i := range columns {
+			o.Columns[i].AppendFrom(&columns[i], row)
+		}
+		if err := o.EndRow(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// SetFolder says where in a source that is a Tree the rows that follow lie.
+func (o *Output) SetFolder(folder string) error {
+	if folder == o.folder {
+		return nil
+	}
+	err := o.Flush()
+	o.folder = folder
+	return err
+}
+
+// Copy hands the writer a whole file of a Verbatim source. It counts as this
+// many rows, or as an uncounted file if rows is negative.
+func (o *Output) Copy(file io.Reader, size, rows int64) error {
+	err := o.Flush()
+	for last := false; err == nil && !last; {
+		b, n := o.pool.get(0), int(min(size, int64(o.maxBytes)))
+		size -= int64(n)
+		last = size == 0
+		b.Raw, b.Folder, b.EndsFile = slices.Grow(b.Raw, n)[:n], o.folder, last
+		if _, err = io.ReadFull(file, b.Raw); err == nil {
+			err = o.send(b)
+		}
+	}
+	if rows < 0 {
+		o.copied(Counts{UncountedFiles: 1})
+	} else {
+		o.copied(Counts{Read: rows})
+	}
+	return err
 }
 
 // TooLarge is the reason to give for a row of at least size bytes that is past
@@ -87,6 +150,6 @@ func (o *Output) Flush() error {
 		b.Columns[i].Reset(o.Columns[i].Kind)
 		b.Columns[i], o.Columns[i] = o.Columns[i], b.Columns[i]
 	}
-	b.rows, o.rows, o.size = o.rows, 0, 0
+	b.Folder, b.rows, o.rows, o.size = o.folder, o.rows, 0, 0
 	return o.send(b)
 }

@@ -18,6 +18,8 @@ type Pattern struct {
 	parts   []patternPart
 	hasZone bool
 	hasDate bool
+	// fixed is nil unless all parts have a usual width.
+	fixed *fixedPattern
 }
 
 // patternPart is count repeats of a letter, or else a literal.
@@ -64,6 +66,7 @@ func CompilePattern(text string) (*Pattern, error) {
 	if quoted {
 		return nil, fmt.Errorf("the date format %q has a quote that is not closed", text)
 	}
+	p.fixed = fixedOf(p.parts)
 	return p, nil
 }
 
@@ -178,6 +181,11 @@ type dateFields struct {
 }
 
 func (p *Pattern) parse(text []byte) (moment, bool) {
+	if p.fixed != nil {
+		if seconds, ok := p.fixed.parse(text); ok {
+			return moment{seconds: seconds, clockOnly: !p.hasDate}, true
+		}
+	}
 	s := scanner{rest: text}
 	f := dateFields{year: 1970, month: 1, day: 1}
 	for i, part := range p.parts {

@@ -38,7 +38,9 @@ type Plugins struct {
 type Plugin[T any] struct {
 	Name    string
 	Summary string
-	New     func() T
+	// SameKeysAs names the plugin whose reference serves for this one too.
+	SameKeysAs string
+	New        func() T
 }
 
 // Reader is the source side of a job.
@@ -52,6 +54,13 @@ type Reader interface {
 	Read(ctx context.Context, env *Env, src *Source, split Split, out *Output) error
 }
 
+// Copier is a [Reader] whose files some writers can take as they are.
+type Copier interface {
+	// PlanFor is called in place of Plan, unless the job must see each row. The
+	// source is Verbatim if this writer would put out the same rows in the same form.
+	PlanFor(ctx context.Context, env *Env, channels int, w Writer) (*Source, error)
+}
+
 // MaxTasks is the most tasks that one run may have.
 const MaxTasks = 100_000
 
@@ -62,6 +71,12 @@ type Source struct {
 	// Ragged says that all columns are Text and that rows may differ in width
 	// from Schema; see Output.SetWidth.
 	Ragged bool `json:"ragged,omitempty"`
+	// Tree says that the source is files, whose folders the batches name.
+	// KeepTree asks the writer to keep those folders.
+	Tree     bool `json:"tree,omitempty"`
+	KeepTree bool `json:"keepTree,omitempty"`
+	// Verbatim says that the reader may call Output.Copy.
+	Verbatim bool `json:"verbatim,omitempty"`
 	// Parts counts the tables, queries or files. A writer with several tables
 	// pairs them with the parts, in order.
 	Parts  int     `json:"parts"`
@@ -133,7 +148,7 @@ type Attempt struct {
 
 // Sink takes one attempt's rows. Its methods are called one at a time.
 type Sink interface {
-	// Write takes a batch of at least one row, which it must not change.
+	// Write takes a batch that is raw or has at least one row, which it must not change.
 	Write(ctx context.Context, b *Batch) error
 	// Flush follows the last Write. When it returns, every dirty row has been
 	// rejected.

@@ -121,15 +121,18 @@ func (t *Task) read(ctx context.Context, batches chan<- *Batch) error {
 		}
 		return ctx.Err()
 	}
+	out.copied = func(c Counts) { t.tally.update(func(p *Progress) { p.Counts = p.Plus(c) }) }
 	out.send = func(b *Batch) error {
 		rows, size := b.rows, b.Size()
 		if err := pace.wait(ctx, rows, size); err != nil {
 			return err
 		}
 		t.tally.update(func(p *Progress) { p.Read += int64(rows); p.Bytes += int64(size) })
-		if err := caster.apply(b); err != nil || b.rows == 0 {
-			b.Release()
-			return errors.Join(err, ctx.Err())
+		if !b.IsRaw() {
+			if err := caster.apply(b); err != nil || b.rows == 0 {
+				b.Release()
+				return errors.Join(err, ctx.Err())
+			}
 		}
 		waitingSince := time.Now()
 		select {

@@ -158,6 +158,10 @@ func (a *attempt) finish(outcome engine.Outcome, failure error) (messages.TaskSt
 			return
 		}
 		task.Counts, task.Fault, task.Error = counts, fault, fmt.Sprintf("%.*v", maxErrorBytes, failure)
+		task.Outage = 0
+		if outage, ok := errors.AsType[*engine.Outage](failure); ok {
+			task.Outage = outage.Lasts
+		}
 		// After any other fault, the rows stored before an unconfirmed commit must stay.
 		if fault == messages.FaultPermanent && a.task != nil {
 			task.Dirty = a.dirtyRows()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -54,6 +55,7 @@ type Task struct {
 	Executor string          `json:"executor,omitempty"`
 	Fault    Fault           `json:"fault,omitempty"`
 	Error    string          `json:"error,omitempty"`
+	Outage   time.Duration   `json:"outage,omitempty"`
 	Counts   Counts          `json:"counts"`
 	Waits    Waits           `json:"waits"`
 	Receipt  json.RawMessage `json:"receipt,omitempty"`

@@ -33,6 +33,8 @@ type Counts struct {
 	Filtered   int64 `json:"filtered"`
 	Bytes      int64 `json:"bytes"`
 	DirtyBytes int64 `json:"dirtyBytes"`
+	// UncountedFiles were copied as bytes, and their rows are in no count.
+	UncountedFiles int64 `json:"uncountedFiles,omitempty"`
 }
 
 // DirtyRow is a row that was left out, field for field as the engine has it.

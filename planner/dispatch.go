@@ -265,8 +265,11 @@ func (d *dispatcher) judge(task messages.Task) error {
 	case failures >= settings.Attempts:
 		return verdict{fmt.Errorf("%s, attempt %d of %d: %s", what, failures, settings.Attempts, task.Error)}
 	default:
-		wait = settings.Backoff(failures)
-		d.warn(fmt.Sprintf("%s, attempt %d of %d, is tried again: %s", what, failures, settings.Attempts, task.Error))
+		again := "again"
+		if wait = settings.Backoff(failures); failures == settings.Attempts-1 && task.Outage > wait {
+			wait, again = task.Outage, "again in "+task.Outage.String()
+		}
+		d.warn(fmt.Sprintf("%s, attempt %d of %d, is tried %s: %s", what, failures, settings.Attempts, again, task.Error))
 	}
 	d.log.Info("task stopped", "task", task.Index, "fault", task.Fault, "error", task.Error)
 	f.retryAt = time.Now().Add(wait)

@@ -3,6 +3,7 @@ package plugins
 
 import (
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/hdfs"
 	"github.com/dray-sync/dray/plugins/mysql"
 	"github.com/dray-sync/dray/plugins/postgresql"
 	"github.com/dray-sync/dray/plugins/stream"
@@ -12,7 +13,7 @@ import (
 // Builtin returns every plugin of the stock binary.
 func Builtin() engine.Plugins {
 	return engine.Plugins{
-		Readers: []engine.Plugin[engine.Reader]{mysql.Reader(), postgresql.Reader(), stream.Reader(), txtfile.Reader()},
-		Writers: []engine.Plugin[engine.Writer]{mysql.Writer(), postgresql.Writer(), stream.Writer(), txtfile.Writer()},
+		Readers: append(hdfs.Readers(), mysql.Reader(), postgresql.Reader(), stream.Reader(), txtfile.Reader()),
+		Writers: append(hdfs.Writers(), mysql.Writer(), postgresql.Writer(), stream.Writer(), txtfile.Writer()),
 	}
 }

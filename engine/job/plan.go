@@ -42,7 +42,7 @@ func (j *Job) Env(host Host, plan *Plan) (*engine.Env, error) {
 	if err != nil {
 		return nil, engine.Permanent(err)
 	}
-	env := &engine.Env{Log: host.Log, Formats: j.formats, Dir: j.submission.Dir, Stdout: host.Stdout}
+	env := &engine.Env{Log: host.Log, Formats: j.formats, Dir: j.submission.Dir, Variables: j.submission.Variables, Stdout: host.Stdout}
 	env.Formats.Zone = zone
 	var mu sync.Mutex
 	seen := map[string]bool{}
@@ -66,7 +66,11 @@ func (j *Job) Plan(ctx context.Context, host Host) (*Plan, error) {
 	}
 	var source *engine.Source
 	err = engine.Guard(func() (err error) {
-		source, err = j.Reader.Plan(ctx, env, j.Settings.Channels)
+		if copier, ok := j.Reader.(engine.Copier); ok && j.Settings.rows.perTask(1) == 0 {
+			source, err = copier.PlanFor(ctx, env, j.Settings.Channels, j.Writer)
+		} else {
+			source, err = j.Reader.Plan(ctx, env, j.Settings.Channels)
+		}
 		return err
 	})
 	if err != nil {

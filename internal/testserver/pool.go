@@ -14,6 +14,7 @@
 package testserver
 
 import (
+	"slices"
 	"sync"
 	"testing"
 )
@@ -24,6 +25,11 @@ type Pool struct {
 	postgres sharedServer
 	mysql    [flavourCount]sharedServer
 	skips    skipLog
+
+	// others has the starter of each server of [Shared], and stops those that started.
+	others sync.Map
+	mu     sync.Mutex
+	stops  []func()
 }
 
 type sharedServer struct {
@@ -42,6 +48,9 @@ func (p *Pool) Close() {
 	for i := range p.mysql {
 		p.mysql[i].stop()
 	}
+	for _, stop := range slices.Backward(p.stops) {
+		stop()
+	}
 	p.skips.report()
 }
 
@@ -49,7 +58,7 @@ func (p *Pool) Close() {
 func (p *Pool) Postgres(t testing.TB) *Database {
 	t.Helper()
 	server, err := p.postgres.get(func() (*Server, error) { return StartPostgres(Options{}) })
-	p.require(t, err)
+	p.Require(t, err)
 	return server.NewDatabase(t)
 }
 
@@ -57,7 +66,7 @@ func (p *Pool) Postgres(t testing.TB) *Database {
 func (p *Pool) MySQL(t testing.TB, flavour Flavour) *Database {
 	t.Helper()
 	server, err := p.mysql[flavour].get(func() (*Server, error) { return StartMySQL(flavour, Options{}) })
-	p.require(t, err)
+	p.Require(t, err)
 	return server.NewDatabase(t)
 }
 
@@ -73,7 +82,7 @@ func (p *Pool) EachMySQL(t *testing.T, test func(t *testing.T, db *Database)) {
 func (p *Pool) PrivatePostgres(t testing.TB, opts Options) *Database {
 	t.Helper()
 	server, err := StartPostgres(opts)
-	p.require(t, err)
+	p.Require(t, err)
 	t.Cleanup(server.Stop)
 	return server.NewDatabase(t)
 }
@@ -82,7 +91,7 @@ func (p *Pool) PrivatePostgres(t testing.TB, opts Options) *Database {
 func (p *Pool) PrivateMySQL(t testing.TB, flavour Flavour, opts Options) *Database {
 	t.Helper()
 	server, err := StartMySQL(flavour, opts)
-	p.require(t, err)
+	p.Require(t, err)
 	t.Cleanup(server.Stop)
 	return server.NewDatabase(t)
 }

@@ -93,7 +93,7 @@ func TestKeptFolderOutlivesItsServer(t *testing.T) {
 	for _, query := range []string{"CREATE TABLE t AS SELECT 1 AS id; TABLE t", "TABLE t"} {
 		func() {
 			server, err := StartPostgres(Options{Dir: dir})
-			servers.require(t, err)
+			servers.Require(t, err)
 			defer server.Stop()
 			db, err := server.Open(t.Context(), "kept")
 			if err != nil {

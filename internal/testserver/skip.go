@@ -17,8 +17,8 @@ type missingError struct{ server, mend string }
 
 func (e *missingError) Error() string { return e.server + " is not installed: " + e.mend }
 
-// require ends the test unless its server started.
-func (p *Pool) require(t testing.TB, err error) {
+// Require ends the test unless its server started.
+func (p *Pool) Require(t testing.TB, err error) {
 	t.Helper()
 	if err == nil {
 		return

@@ -74,6 +74,9 @@ func (c column) field() engine.Field {
 	}
 	switch c.code {
 	case typeTiny, typeShort, typeLong, typeMedium:
+		if c.code == typeLong && c.unsigned() {
+			return as(engine.Int64, "int unsigned")
+		}
 		return as(engine.Int64, "int")
 	case typeYear:
 		return as(engine.Int64, "year")

@@ -175,7 +175,7 @@ func (c *conn) SplitKey(expression string, field engine.Field) (sqlread.Key, boo
 	// IS NULL would also match the zero dates that the first range has.
 	key := sqlread.Key{Compared: expression, Sampled: expression, Null: expression + " <=> NULL", Random: "RAND()", Literal: c.Literal}
 	switch field.Native {
-	case "int", "bigint", "bigint unsigned", "decimal":
+	case "int", "int unsigned", "bigint", "bigint unsigned", "decimal":
 		key.Literal = func(digits string) string { return digits }
 	case "enum":
 		key.Compared = "CONCAT" + expression

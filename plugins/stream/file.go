@@ -50,7 +50,7 @@ func (w *writer) Commit(ctx context.Context, env *engine.Env, run *engine.Run) e
 	const joinedKey = "joined"
 	note, err := run.Fence.Recall(ctx, joinedKey)
 	if err == nil && note == nil {
-		if note, err = join(ctx, run, staging, filepath.Join(dir, w.FileName)); err == nil {
+		if note, err = w.join(ctx, run, dir); err == nil {
 			err = run.Fence.Remember(ctx, joinedKey, note)
 		}
 	}
@@ -69,24 +69,24 @@ func (w *writer) Commit(ctx context.Context, env *engine.Env, run *engine.Run) e
 }
 
 // join stages the tasks' files as one, and returns it as JSON.
-func join(ctx context.Context, run *engine.Run, staging, final string) ([]byte, error) {
-	draft, err := storage.Local{}.Stage(ctx, staging, "joined-"+rand.Text(), final)
+func (w *writer) join(ctx context.Context, run *engine.Run, dir string) ([]byte, error) {
+	store := storage.Local{}
+	joined := storage.Staged{
+		Draft: filepath.Join(files.Staging(store, dir, run.ID), "joined-"+rand.Text()), Final: filepath.Join(dir, w.FileName),
+	}
+	draft, err := store.Stage(ctx, joined)
 	if err != nil {
 		return nil, err
 	}
-	for task := range len(run.Done) {
-		var parts []storage.Staged
-		err = errors.Join(err, json.Unmarshal(run.Done[task].Receipt, &parts))
-		for _, part := range parts {
-			err = errors.Join(err, appendFile(draft, part.Draft))
-		}
-		if err != nil {
-			draft.Abort()
-			return nil, err
-		}
+	parts, err := w.staging(ctx).Staged(store, dir, run)
+	for _, part := range parts {
+		err = errors.Join(err, appendFile(draft, part.Draft))
 	}
-	joined, err := draft.Finish()
+	if err == nil {
+		_, err = draft.Finish()
+	}
 	if err != nil {
+		draft.Abort()
 		return nil, err
 	}
 	return json.Marshal(joined)

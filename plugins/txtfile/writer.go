@@ -57,7 +57,7 @@ func (w *writer) Validate() (err error) {
 
 func (w *writer) Plan(ctx context.Context, env *engine.Env, src *engine.Source) (*engine.Target, error) {
 	dir := env.Abs(w.Path)
-	if err := w.CheckFolder(ctx, storage.Local{}, dir); err != nil {
+	if err := w.CheckFolder(ctx, storage.Local{}, dir, false); err != nil {
 		return nil, err
 	}
 	schema, err := w.encoder.Accept(env, src.Schema)

@@ -1,26 +1,35 @@
-// Package compression reads and writes compressed text files.
+// Package compression reads and writes compressed streams, and the blocks of columnar files.
 package compression
 
 import (
+	"bufio"
 	"bytes"
 	"compress/bzip2"
 	"io"
 
 	bzip2writer "github.com/dsnet/compress/bzip2"
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 )
 
 // Codec is a kind of compression, by its name in job files. "" is none.
 type Codec string
 
-// The codecs. A Zip is read with [EachStream], and is not written.
+// The codecs. A Zip is read with [Codec.EachStream]. Those with a Suffix are written.
 const (
 	None  Codec = ""
 	Gzip  Codec = "gzip"
 	Bzip2 Codec = "bzip2"
 	Zip   Codec = "zip"
 	Zstd  Codec = "zstd"
+
+	HadoopSnappy  Codec = "hadoop-snappy"
+	FramingSnappy Codec = "framing-snappy"
+	HadoopLZ4     Codec = "hadoop-lz4"
+	// Deflate is Hadoop's DefaultCodec, which is zlib.
+	Deflate Codec = "deflate"
 )
 
 // maxWindow bounds the memory that a damaged or hostile header can ask for.
@@ -33,6 +42,12 @@ func (c Codec) NewReader(r io.Reader) (io.ReadCloser, error) {
 		return gzip.NewReader(r)
 	case Bzip2:
 		return io.NopCloser(bzip2.NewReader(r)), nil
+	case Deflate:
+		return zlib.NewReader(r)
+	case FramingSnappy:
+		return io.NopCloser(s2.NewReader(r)), nil
+	case HadoopSnappy, HadoopLZ4:
+		return io.NopCloser(&hadoopReader{r: r, lz4: c == HadoopLZ4}), nil
 	case Zstd:
 		decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 		if err != nil {
@@ -51,10 +66,17 @@ func (c Codec) NewWriter(w io.Writer) (io.WriteCloser, error) {
 		return gzip.NewWriter(w), nil
 	case Bzip2:
 		return bzip2writer.NewWriter(w, nil)
+	case HadoopSnappy:
+		return hadoopSnappyWriter{bufio.NewWriterSize(&snappyBlocks{w: w}, hadoopBlock)}, nil
 	case Zstd:
 		return zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
 	}
 	return unclosed{w}, nil
+}
+
+// Suffix is the extension by which Hadoop knows the codec.
+func (c Codec) Suffix() string {
+	return map[Codec]string{Gzip: ".gz", Bzip2: ".bz2", Zstd: ".zst", HadoopSnappy: ".snappy"}[c]
 }
 
 type unclosed struct{ io.Writer }
@@ -72,6 +94,8 @@ func Guess(head []byte) Codec {
 		return Zip
 	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")):
 		return Zstd
+	case bytes.HasPrefix(head, []byte("\xff\x06\x00\x00sNaPpY")):
+		return FramingSnappy
 	}
 	return None
 }

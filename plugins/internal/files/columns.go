@@ -11,6 +11,7 @@ import (
 // Column is one entry of a file reader's "column".
 type Column struct {
 	Index  string  `json:"index" opts:"shorthand,blank" help:"The field's place, from 0. A lone \"*\" in place of the object takes every field."`
+	Name   string  `json:"name" opts:"blank" help:"The column's name. Without index, it picks a Parquet or ORC column, or a partition of the path."`
 	Value  *string `json:"value" help:"A constant, in place of a field."`
 	Type   string  `json:"type" opts:"blank" enum:"string,long,double,boolean,date,int,integer,bytes,,fold" help:"long, int and integer are whole numbers of any width, and double is an exact decimal."`
 	Format string  `json:"format" opts:"blank" help:"A Java pattern for a date."`
@@ -19,7 +20,7 @@ type Column struct {
 // Pick is a checked [Column].
 type Pick struct {
 	Column
-	// Field is the field's index, or -1 for a constant.
+	// Field is the field's index, or -1 for a constant or a column picked by name.
 	Field   int
 	Kind    engine.Kind
 	pattern *engine.Pattern
@@ -46,6 +47,7 @@ func (c Column) pick(key string) (Pick, error) {
 	switch {
 	case c.Index == "*":
 		return p, engine.BadKey(key, `"*" must be the only column`)
+	case c.Index == "" && c.Value == nil && c.Name != "":
 	case (c.Index == "") == (c.Value == nil):
 		return p, engine.BadKey(key, "needs either index or value")
 	case c.Value == nil && err != nil:
@@ -80,7 +82,7 @@ func (p Pick) Parser(formats engine.Formats) engine.Parser {
 func SchemaOf(picks []Pick, formats engine.Formats) (engine.Schema, error) {
 	schema := make(engine.Schema, len(picks))
 	for i, p := range picks {
-		schema[i] = engine.Field{Kind: p.Kind, Native: p.Type}
+		schema[i] = engine.Field{Name: p.Name, Kind: p.Kind, Native: p.Type}
 		if p.Value != nil {
 			if _, err := p.Parser(formats)(&engine.Column{Kind: p.Kind}, []byte(*p.Value)); err != nil {
 				return nil, &engine.KeyError{Key: fmt.Sprintf("column[%d].value", i), Err: err}

@@ -6,8 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"slices"
+	"regexp"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/plugins/internal/storage"
@@ -15,11 +14,16 @@ import (
 
 const manifestKey = "manifest"
 
+// partitionLevels ends the path of a partition. A commit locks the whole table,
+// since another run may reach the same folder from further up.
+var partitionLevels = regexp.MustCompile(`([/\\][^/\\=]+=[^/\\]*)+$`)
+
 // manifest is all that a commit does. Once it is stored, whoever leads the run
 // carries it out, so that a successor never deletes what came later.
 type manifest struct {
 	Publish []storage.Staged `json:"publish"`
 	Remove  []string         `json:"remove"`
+	Folders []string         `json:"folders"`
 }
 
 // folder is the target of one run.
@@ -49,7 +53,7 @@ func (w *Writing) Prepare(ctx context.Context, env *engine.Env, run *engine.Run)
 // Commit publishes the new files before it removes the old, so a failure loses nothing.
 func (w *Writing) Commit(ctx context.Context, env *engine.Env, run *engine.Run) error {
 	return w.with(ctx, env, run, func(f folder) error {
-		unlock, err := run.Fence.Lock(ctx, f.store.Name(f.dir))
+		unlock, err := run.Fence.Lock(ctx, partitionLevels.ReplaceAllString(f.store.Name(f.dir), ""))
 		if err != nil {
 			return err
 		}
@@ -73,23 +77,21 @@ func (f folder) recall(ctx context.Context) (m *manifest, err error) {
 	return m, err
 }
 
-func (f folder) filesOf(task int) (staged []storage.Staged, err error) {
-	err = json.Unmarshal(f.run.Done[task].Receipt, &staged)
-	return staged, err
-}
-
 func (f folder) decide(ctx context.Context) (*manifest, error) {
-	m := &manifest{}
-	for _, task := range slices.Sorted(maps.Keys(f.run.Done)) {
-		staged, err := f.filesOf(task)
+	staged, err := f.Staged(f.store, f.dir, f.run)
+	if err != nil {
+		return nil, err
+	}
+	m := &manifest{Publish: staged}
+	if m.Folders, err = f.Folders(f.store, f.dir, f.run); err != nil {
+		return nil, err
+	}
+	for _, dir := range m.Folders {
+		old, err := f.replaced(ctx, f.store, dir)
 		if err != nil {
 			return nil, err
 		}
-		m.Publish = append(m.Publish, staged...)
-	}
-	var err error
-	if m.Remove, err = f.replaced(ctx, f.store, f.dir); err != nil {
-		return nil, err
+		m.Remove = append(m.Remove, old...)
 	}
 	note, _ := json.Marshal(m) // Plain structs always encode.
 	return m, f.run.Fence.Remember(ctx, manifestKey, note)
@@ -107,7 +109,7 @@ func (f folder) carryOut(ctx context.Context, m *manifest) error {
 			return fmt.Errorf("publish %s: %w", f.store.Name(file.Final), err)
 		}
 	}
-	if err := f.store.Sync(ctx, f.dir); err != nil {
+	if err := f.sync(ctx, m); err != nil {
 		return err
 	}
 	for _, path := range m.Remove {
@@ -118,7 +120,16 @@ func (f folder) carryOut(ctx context.Context, m *manifest) error {
 	if err := f.store.DropStaging(ctx, f.staging()); err != nil {
 		return err
 	}
-	return f.store.Sync(ctx, f.dir)
+	return f.sync(ctx, m)
+}
+
+func (f folder) sync(ctx context.Context, m *manifest) error {
+	for _, dir := range m.Folders {
+		if err := f.store.Sync(ctx, dir); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Settle drops the staged files, unless some of the run's are published already.
@@ -148,7 +159,7 @@ func (w *Writing) Settle(ctx context.Context, env *engine.Env, run *engine.Run) 
 func (f folder) published(ctx context.Context) (map[int]engine.Counts, error) {
 	kept := map[int]engine.Counts{}
 	for task, outcome := range f.run.Done {
-		staged, err := f.filesOf(task)
+		staged, err := f.stagedBy(f.store, f.dir, f.run, task)
 		if err != nil {
 			return nil, err
 		}

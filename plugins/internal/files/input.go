@@ -67,6 +67,9 @@ func withInput(ctx context.Context, store storage.Store, info storage.Info, use 
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case in.fault != nil:
+		if changed := unchanged(ctx, store, info); engine.IsPermanent(changed) {
+			return changed
+		}
 		return fmt.Errorf("read %s: %w", in.Name, in.fault)
 	}
 	if changed := unchanged(ctx, store, info); changed != nil || err == nil {

@@ -1,10 +1,8 @@
 package files
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/plugins/internal/storage"
@@ -12,7 +10,7 @@ import (
 
 // Decoder reads one format. Its errors need not name the file.
 type Decoder interface {
-	// Describe fills in the source's Schema, and perhaps Ragged and Spec. It
+	// Describe fills in the source's Schema, and perhaps Ragged. It
 	// returns false if this file cannot tell, and the next should be asked.
 	Describe(env *engine.Env, in *Input, src *engine.Source) (bool, error)
 	// Cut divides a file into ranges of about this size. One range is enough.
@@ -35,54 +33,30 @@ type piece struct {
 	Range
 }
 
-// A range is small enough that a retry is cheap, and large enough to be worth a task.
-const (
-	minRange         = 16 << 20
-	maxRange         = 512 << 20
-	rangesPerChannel = 3
-)
-
 // Reading is a format on a storage.
 type Reading struct {
 	Store   storage.Store
 	Decoder Decoder
+	// Pack lets a task read several small files.
+	Pack bool
+	// CopyTo, if set, is a writer that may take files as they are.
+	CopyTo Taker
 	// RangeBytes, if not zero, replaces the size that Plan would choose for ranges.
 	RangeBytes int64
 }
 
-// Plan makes each file a part of the source, and cuts up the large ones.
+// Plan describes the files, and divides them among tasks.
 func (r Reading) Plan(ctx context.Context, env *engine.Env, found []storage.Info, channels int) (*engine.Source, error) {
-	if len(found) > engine.MaxTasks {
-		return nil, engine.BadKey("path", "has %d files, past the limit of %d tasks: divide the job", len(found), engine.MaxTasks)
-	}
-	src := &engine.Source{Parts: len(found)}
+	src := &engine.Source{}
 	if err := r.describe(ctx, env, found, src); err != nil {
 		return nil, err
 	}
-	var total int64
-	for _, file := range found {
-		total += file.Size
-	}
-	size := cmp.Or(r.RangeBytes, max(min(total/int64(channels*rangesPerChannel), maxRange), minRange, 4*total/engine.MaxTasks))
-	for part, file := range found {
-		ranges := []Range{{To: file.Size}}
-		// One channel keeps the rows in order, and in one file for each of the source's.
-		if channels > 1 && file.Size > size+size/2 {
-			err := withInput(ctx, r.Store, file, func(in *Input) (err error) {
-				count := (file.Size + size/2) / size
-				ranges, err = r.Decoder.Cut(env, in, file.Size/count+1)
-				return err
-			})
-			if err != nil {
-				return nil, err
-			}
-		}
-		for _, each := range ranges {
-			src.Splits = append(src.Splits, r.split(part, []piece{{file, each}}))
+	if r.CopyTo != nil && len(found) > 0 {
+		if err := r.planCopy(ctx, env, found[0], src); err != nil {
+			return nil, err
 		}
 	}
-	src.Notes = append(src.Notes, fmt.Sprintf("files: %d, with %d bytes", len(found), total))
-	return src, nil
+	return src, r.divide(ctx, env, found, channels, src)
 }
 
 func (r Reading) describe(ctx context.Context, env *engine.Env, found []storage.Info, src *engine.Source) error {
@@ -99,19 +73,6 @@ func (r Reading) describe(ctx context.Context, env *engine.Env, found []storage.
 	return nil
 }
 
-func (r Reading) split(part int, pieces []piece) engine.Split {
-	first := pieces[0]
-	split := engine.Split{Label: r.Store.Name(first.File.Path), Part: part}
-	if first.To-first.From < first.File.Size {
-		split.Label += fmt.Sprintf(", bytes %d to %d", first.From, first.To)
-	}
-	for _, p := range pieces {
-		split.Bytes += p.To - p.From
-	}
-	split.Spec, _ = json.Marshal(pieces) // Plain structs always encode.
-	return split
-}
-
 // Read reads one of the splits that Plan made.
 func (r Reading) Read(ctx context.Context, env *engine.Env, src *engine.Source, split engine.Split, out *engine.Output) error {
 	var pieces []piece
@@ -119,7 +80,15 @@ func (r Reading) Read(ctx context.Context, env *engine.Env, src *engine.Source, 
 		return engine.Permanent(err)
 	}
 	for _, p := range pieces {
-		err := withInput(ctx, r.Store, p.File, func(in *Input) error { return r.Decoder.Decode(env, in, src, p.Range, out) })
+		if err := out.SetFolder(p.File.Folder); err != nil {
+			return err
+		}
+		err := withInput(ctx, r.Store, p.File, func(in *Input) error {
+			if copied, err := r.copy(env, in, src, out); copied || err != nil {
+				return err
+			}
+			return r.Decoder.Decode(env, in, src, p.Range, out)
+		})
 		if err != nil {
 			return err
 		}

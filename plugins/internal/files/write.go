@@ -2,10 +2,7 @@ package files
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"strings"
@@ -35,6 +32,7 @@ const (
 	Append      Mode = "append"
 	Truncate    Mode = "truncate"
 	NonConflict Mode = "nonConflict"
+	Overwrite   Mode = "overwrite"
 )
 
 // Writing is a format on a storage. It is all of an [engine.Writer] but Plan,
@@ -60,8 +58,14 @@ func CheckName(name string) error {
 	return nil
 }
 
-// CheckFolder is the part of Plan that all file writers share.
-func (w *Writing) CheckFolder(ctx context.Context, store storage.Store, dir string) error {
+// CheckFolder is the part of Plan that all file writers share. routed says that
+// the files go to folders below dir.
+func (w *Writing) CheckFolder(ctx context.Context, store storage.Store, dir string, routed bool) error {
+	if checker, ok := store.(storage.TargetChecker); ok {
+		if err := checker.CheckTarget(ctx, dir); err != nil {
+			return err
+		}
+	}
 	info, err := store.Stat(ctx, dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -70,7 +74,7 @@ func (w *Writing) CheckFolder(ctx context.Context, store storage.Store, dir stri
 		return &engine.KeyError{Key: "path", Err: err}
 	case !info.Dir:
 		return engine.BadKey("path", "%s is a file: name a folder", store.Name(dir))
-	case w.Mode != NonConflict:
+	case w.Mode != NonConflict || routed:
 		return nil
 	}
 	_, err = w.replaced(ctx, store, dir)
@@ -88,7 +92,7 @@ func (w *Writing) replaced(ctx context.Context, store storage.Store, dir string)
 	}
 	var old []string
 	for _, entry := range entries {
-		if !entry.Dir && (entry.Base == w.Prefix || strings.HasPrefix(entry.Base, w.Prefix+"__")) {
+		if !entry.Dir && (w.Mode == Overwrite || entry.Base == w.Prefix || strings.HasPrefix(entry.Base, w.Prefix+"__")) {
 			old = append(old, entry.Path)
 		}
 	}
@@ -96,85 +100,4 @@ func (w *Writing) replaced(ctx context.Context, store storage.Store, dir string)
 		return nil, engine.BadKey("writeMode", "is nonConflict, and %s exists: remove it, or use truncate or append", store.Name(old[0]))
 	}
 	return old, nil
-}
-
-// Staging is the hidden folder in which a run stages its files.
-func Staging(store storage.Store, dir, run string) string {
-	return store.Join(dir, storage.OwnPrefix+run)
-}
-
-// fileName has the shape of DataX's names, and sorts a run's files in task order.
-func (w *Writing) fileName(run string, task, file int) string {
-	id := sha256.Sum256([]byte(run))
-	return fmt.Sprintf("%s__%x_%x_%x_%x_%06d%06d%s", w.Prefix, id[:4], id[4:6], id[6:8], id[8:10], task, file, w.Suffix)
-}
-
-// Open starts an attempt, which stages its files under names of its own.
-func (w *Writing) Open(ctx context.Context, env *engine.Env, attempt *engine.Attempt) (engine.Sink, error) {
-	store, dir, err := w.Connect(ctx, env)
-	if err != nil {
-		return nil, err
-	}
-	return &sink{Writing: w, env: env, attempt: attempt, store: store, dir: dir}, nil
-}
-
-type sink struct {
-	*Writing
-	env     *engine.Env
-	attempt *engine.Attempt
-	store   storage.Store
-	dir     string
-
-	draft  storage.Draft
-	rows   RowWriter
-	staged []storage.Staged
-}
-
-func (s *sink) start(ctx context.Context) (err error) {
-	a := s.attempt
-	final := s.store.Join(s.dir, s.fileName(a.Run, a.Task, 0))
-	s.draft, err = s.store.Stage(ctx, Staging(s.store, s.dir, a.Run), fmt.Sprintf("%d-%d", a.Task, a.Number), final)
-	if err == nil {
-		s.rows, err = s.Encoder.NewFile(s.env, a.Target.Schema, s.draft, a.Reject)
-	}
-	return err
-}
-
-func (s *sink) Write(ctx context.Context, b *engine.Batch) error {
-	if s.rows == nil {
-		if err := s.start(ctx); err != nil {
-			return err
-		}
-	}
-	return s.rows.Write(b)
-}
-
-func (s *sink) Flush(ctx context.Context) error {
-	if s.rows == nil && s.KeepEmpty {
-		if err := s.start(ctx); err != nil {
-			return err
-		}
-	}
-	if s.rows == nil {
-		return nil
-	}
-	return s.rows.Close()
-}
-
-func (s *sink) Commit(context.Context, engine.Counts) (json.RawMessage, error) {
-	if s.draft != nil {
-		staged, err := s.draft.Finish()
-		if err != nil {
-			return nil, err
-		}
-		s.staged, s.draft = append(s.staged, staged), nil
-	}
-	return json.Marshal(s.staged)
-}
-
-func (s *sink) Close() {
-	if s.draft != nil {
-		s.draft.Abort()
-	}
-	s.store.Close()
 }

@@ -24,7 +24,7 @@ func (Local) Close()                       {}
 func (Local) Stat(_ context.Context, path string) (Info, error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return Info{}, lasting(err)
+		return Info{}, Lasting(err)
 	}
 	if !info.IsDir() && !info.Mode().IsRegular() {
 		return Info{}, engine.Permanent(fmt.Errorf("%s is a pipe or a device, which a task could not read again: save it to a file", path))
@@ -40,7 +40,7 @@ func infoOf(path string, info fs.FileInfo) Info {
 func (Local) List(_ context.Context, dir string) ([]Info, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return nil, lasting(err)
+		return nil, Lasting(err)
 	}
 	var infos []Info
 	for _, entry := range entries {
@@ -52,7 +52,7 @@ func (Local) List(_ context.Context, dir string) ([]Info, error) {
 		if err == nil {
 			infos = append(infos, infoOf(path, info))
 		} else if !errors.Is(err, fs.ErrNotExist) {
-			return nil, lasting(err)
+			return nil, Lasting(err)
 		}
 	}
 	return infos, nil
@@ -61,39 +61,39 @@ func (Local) List(_ context.Context, dir string) ([]Info, error) {
 func (Local) Open(_ context.Context, path string) (File, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, lasting(err)
+		return nil, Lasting(err)
 	}
 	return file, nil
 }
 
 func (Local) Remove(_ context.Context, path string) error {
 	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return lasting(err)
+		return Lasting(err)
 	}
 	return nil
 }
 
 func (Local) MakeStaging(_ context.Context, staging string) error {
-	return lasting(os.MkdirAll(staging, 0o777))
+	return Lasting(os.MkdirAll(staging, 0o777))
 }
 
 func (Local) DropStaging(_ context.Context, staging string) error {
-	return lasting(os.RemoveAll(staging))
+	return Lasting(os.RemoveAll(staging))
 }
 
-func (Local) Stage(_ context.Context, staging, name, final string) (Draft, error) {
-	file, err := os.Create(filepath.Join(staging, name))
+func (Local) Stage(_ context.Context, staged Staged) (Draft, error) {
+	file, err := os.Create(staged.Draft)
 	if err != nil {
-		return nil, lasting(err)
+		return nil, Lasting(err)
 	}
-	return &localDraft{file: file, final: final}, nil
+	return localDraft{file}, nil
 }
 
 func (Local) Publish(_ context.Context, file Staged) error {
 	if err := os.MkdirAll(filepath.Dir(file.Final), 0o777); err != nil {
-		return lasting(err)
+		return Lasting(err)
 	}
-	return lasting(os.Rename(file.Draft, file.Final))
+	return Lasting(os.Rename(file.Draft, file.Final))
 }
 
 func (Local) Sync(_ context.Context, dir string) error {
@@ -111,26 +111,12 @@ func (Local) Sync(_ context.Context, dir string) error {
 	return nil
 }
 
-// lasting marks the errors that another attempt would meet again.
-func lasting(err error) error {
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrExist) {
-		return engine.Permanent(err)
-	}
-	return err
-}
+type localDraft struct{ file *os.File }
 
-type localDraft struct {
-	file  *os.File
-	final string
-}
+func (d localDraft) Write(p []byte) (int, error) { return d.file.Write(p) }
+func (d localDraft) Finish() (bool, error)       { return false, errors.Join(d.file.Sync(), d.file.Close()) }
 
-func (d *localDraft) Write(p []byte) (int, error) { return d.file.Write(p) }
-
-func (d *localDraft) Finish() (Staged, error) {
-	return Staged{Draft: d.file.Name(), Final: d.final}, errors.Join(d.file.Sync(), d.file.Close())
-}
-
-func (d *localDraft) Abort() {
+func (d localDraft) Abort() {
 	_ = d.file.Close()
 	_ = os.Remove(d.file.Name()) // It goes with the staging folder at the latest.
 }

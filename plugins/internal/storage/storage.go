@@ -4,7 +4,11 @@ package storage
 
 import (
 	"context"
+	"errors"
 	"io"
+	"io/fs"
+
+	"github.com/dray-sync/dray/engine"
 )
 
 // Store is a session with one file system. Paths are absolute. A path that does
@@ -23,8 +27,8 @@ type Store interface {
 	// MakeStaging creates a hidden folder for Stage, and its parents.
 	MakeStaging(ctx context.Context, staging string) error
 	// Stage starts a file that stays out of sight until it is published as final.
-	// name is new in the staging folder.
-	Stage(ctx context.Context, staging, name, final string) (Draft, error)
+	// The draft's path is new, and in a staging folder.
+	Stage(ctx context.Context, file Staged) (Draft, error)
 	// Publish gives a finished draft its final path. It fails with
 	// fs.ErrNotExist if the draft is gone, as it is once published.
 	Publish(ctx context.Context, file Staged) error
@@ -36,6 +40,11 @@ type Store interface {
 	Close()
 }
 
+// TargetChecker is a [Store] that cannot write to some folders.
+type TargetChecker interface {
+	CheckTarget(ctx context.Context, dir string) error
+}
+
 // Info describes a file or folder.
 type Info struct {
 	Path string `json:"path"`
@@ -45,6 +54,8 @@ type Info struct {
 	Dir      bool  `json:"-"`
 	// Base is the last element of Path.
 	Base string `json:"-"`
+	// Folder is the part of a source's tree that the file lies in, with slashes.
+	Folder string `json:"folder,omitempty"`
 }
 
 // File is an open file, for one goroutine at a time. ReadAt does not move the
@@ -54,17 +65,26 @@ type File interface {
 	io.ReaderAt
 }
 
-// Draft is a file being staged. Call Finish or Abort.
+// Draft is a file being staged. Call Finish, or Abort, which may follow it.
 type Draft interface {
 	io.Writer
-	// Finish makes the bytes durable.
-	Finish() (Staged, error)
+	// Finish makes the bytes durable. verified tells that the store has held them
+	// against a checksum.
+	Finish() (verified bool, err error)
 	Abort()
 }
 
-// Staged is a finished draft.
+// Staged names a draft, and the file that it is to become.
 type Staged struct {
-	// Draft is the store's own name for it.
+	// Draft is the staging folder joined with the draft's name.
 	Draft string `json:"draft"`
 	Final string `json:"final"`
+}
+
+// Lasting marks the errors that another attempt would meet again.
+func Lasting(err error) error {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrExist) {
+		return engine.Permanent(err)
+	}
+	return err
 }

@@ -2,9 +2,11 @@ package textformat
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -19,6 +21,9 @@ import (
 // planningRowLimit stands in for the job's limit on a row, which tasks apply.
 const planningRowLimit = 64 << 20
 
+// maxName bounds a column name that is taken from a header.
+const maxName = 256
+
 // Decoder is a [files.Decoder] of delimited text.
 type Decoder struct {
 	syntax       syntax
@@ -27,6 +32,8 @@ type Decoder struct {
 	encoding     encoding.Encoding
 	encodingName string
 	skipHeader   bool
+	// blankIsValue makes a blank line a row, if rows have one column.
+	blankIsValue bool
 }
 
 var errDescribed = errors.New("the first row has been seen")
@@ -37,27 +44,75 @@ func (d *Decoder) Describe(env *engine.Env, in *files.Input, src *engine.Source)
 	if src.Schema, err = files.SchemaOf(d.picks, env.Formats); err != nil {
 		return false, err
 	}
-	err = d.eachScanner(in, files.Range{To: in.Size}, planningRowLimit, func(_ string, s *scanner) error {
-		for d.picks == nil {
+	header, width, err := d.peek(in)
+	if err != nil || d.picks != nil {
+		return true, err
+	}
+	src.Schema = make(engine.Schema, width)
+	for i := 0; i < width && len(header) == width; i++ {
+		src.Schema[i].Name = header[i]
+	}
+	return width > 0, nil
+}
+
+// peek returns the header, if it is skipped, and the width of the first row.
+func (d *Decoder) peek(in *files.Input) (header []string, width int, err error) {
+	whole := *d
+	whole.skipHeader = false
+	err = whole.eachScanner(in, files.Range{To: in.Size}, planningRowLimit, func(_ string, s *scanner) error {
+		for isHeader := d.skipHeader; ; isHeader = false {
 			switch err := s.next(); {
+			case err == nil && isHeader:
+				header = nil
+				for _, name := range s.fields {
+					header = append(header, strings.ToValidUTF8(string(name[:min(len(name), maxName)]), "?"))
+				}
 			case err == nil:
-				src.Schema = make(engine.Schema, len(s.fields))
+				width = len(s.fields)
 				return errDescribed
 			case errors.Is(err, io.EOF):
 				return nil
-			case !errors.As(err, new(*flaw)) && !errors.Is(err, errTooLong):
+			case errors.As(err, new(*flaw)), errors.Is(err, errTooLong):
+			case s.readFailed || d.picks == nil && !isHeader:
 				return err
+			default:
+				return errDescribed // The task that meets the fault reports it.
 			}
 		}
-		return errDescribed
 	})
 	if errors.Is(err, errDescribed) {
-		return true, nil
+		err = nil
 	}
-	return false, err
+	return header, width, err
 }
 
-func (d *Decoder) Decode(env *engine.Env, in *files.Input, _ *engine.Source, r files.Range, out *engine.Output) error {
+// Form looks no further than the first row.
+func (d *Decoder) Form(_ *engine.Env, in *files.Input) (files.Form, error) {
+	header, width, err := d.peek(in)
+	form := files.Form{
+		Rows: -1, Compression: string(d.codec), Delimiter: string(d.syntax.delimiter), Encoding: fmt.Sprint(d.encoding),
+		Escape: strings.Trim(string(d.syntax.escape), "\x00"), Header: header, Columns: make(engine.Schema, width),
+	}
+	if d.syntax.null != nil {
+		form.Null = new(string(d.syntax.null))
+	}
+	if s := d.syntax; s.recordEnd != 0 || s.comment != 0 || s.backslash || s.quote != 0 && s.quote != '"' {
+		form.Altered = "csvReaderConfig describes another syntax"
+	}
+	if form.Altered == "" {
+		form.Altered = files.Alters(d.picks, width, func(i int, p files.Pick) bool {
+			form.Columns[i].Kind = p.Kind
+			return p.Field == i
+		})
+	}
+	return form, err
+}
+
+func (d *Decoder) Decode(env *engine.Env, in *files.Input, src *engine.Source, r files.Range, out *engine.Output) error {
+	if d.blankIsValue && len(src.Schema) == 1 && (d.picks == nil || d.picks[0].Field == 0) {
+		single := *d
+		single.syntax.skipBlank, d = false, &single
+	}
 	rows := newRowReader(d, env, out)
 	// Quotes, escapes and delimiters take room that the values do not.
 	limit := 2*out.MaxRowBytes + firstBuffer
@@ -125,12 +180,19 @@ func (d *Decoder) toUTF8(r io.Reader) io.Reader {
 
 // checkMark names the cause where a file is plainly not what the job says.
 func (d *Decoder) checkMark(in *files.Input) error {
+	if err := in.Expect("text"); err != nil {
+		return err
+	}
 	head, err := in.Head(16)
 	if err != nil {
 		return err
 	}
 	actual := compression.Guess(head)
-	switch {
+	switch named := path.Ext(in.Name); {
+	case bytes.HasPrefix(head, []byte("\x89LZO")):
+		return errors.New("it is compressed with LZO, which Dray cannot read: have Hive write it with another codec")
+	case d.codec == compression.None && actual == d.codec && (named == ".snappy" && head[0] == 0 || named == ".deflate" && head[0] == 0x78):
+		return fmt.Errorf("it is compressed: read it with hdfsreader, and set compress to %q", strings.Replace(named[1:], "snappy", "hadoop-snappy", 1))
 	case actual == d.codec:
 	case actual == compression.Zip && strings.HasSuffix(in.Name, ".xlsx"):
 		return errors.New("it is an Excel workbook: save it as CSV")

@@ -2,6 +2,7 @@ package textformat
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"unicode/utf8"
 
@@ -39,6 +40,11 @@ type CSVOptions struct {
 
 // NewDecoder checks the options. The decoder reads the picked columns, or all.
 func (o *ReadOptions) NewDecoder(picks []files.Pick, codec compression.Codec) (*Decoder, error) {
+	for i, p := range picks {
+		if p.Field < 0 && p.Value == nil {
+			return nil, engine.BadKey(fmt.Sprintf("column[%d]", i), "needs an index, since this format has no column names")
+		}
+	}
 	d := &Decoder{picks: picks, codec: codec, skipHeader: o.SkipHeader, encodingName: o.Encoding}
 	var err error
 	if d.encoding, err = engine.LoadEncoding(o.Encoding); err != nil {
@@ -76,6 +82,17 @@ func (o *ReadOptions) NewDecoder(picks []files.Pick, codec compression.Codec) (*
 		return nil, engine.BadKey("fieldDelimiter", "the delimiter, the quote and the escape must differ from what ends a row")
 	}
 	return d, nil
+}
+
+// NewHiveDecoder reads as Hive does: quotes and spaces are part of a value.
+func (o *ReadOptions) NewHiveDecoder(picks []files.Pick, codec compression.Codec) (*Decoder, error) {
+	plain := *o
+	plain.CSV = CSVOptions{SkipEmptyRecords: true}
+	d, err := plain.NewDecoder(picks, codec)
+	if err == nil {
+		d.blankIsValue = true
+	}
+	return d, err
 }
 
 // checkDelimiter refuses what a backslash too many makes of a tab or of \001.

@@ -49,7 +49,7 @@ func (r *rowReader) readAll(s *scanner, where func() string) error {
 		var dirty *engine.DirtyRow
 		switch {
 		case err == nil:
-			dirty, err = r.appendRow(s)
+			dirty, err = r.appendRow(s.fields)
 		case errors.Is(err, io.EOF):
 			return nil
 		case errors.Is(err, errTooLong):
@@ -67,8 +67,7 @@ func (r *rowReader) readAll(s *scanner, where func() string) error {
 	}
 }
 
-func (r *rowReader) appendRow(s *scanner) (*engine.DirtyRow, error) {
-	fields := s.fields
+func (r *rowReader) appendRow(fields [][]byte) (*engine.DirtyRow, error) {
 	if len(fields) < r.width {
 		reason := fmt.Sprintf("the row has %d fields, but index %d is asked for: check fieldDelimiter", len(fields), r.width-1)
 		return &engine.DirtyRow{Reason: reason, Values: shown(fields)}, nil
@@ -81,8 +80,6 @@ func (r *rowReader) appendRow(s *scanner) (*engine.DirtyRow, error) {
 			return nil, err
 		}
 	}
-	// Decoders report bad bytes only by putting U+FFFD in their place.
-	suspect := r.encoding != nil && bytes.Contains(s.raw, []byte(string(utf8.RuneError)))
 	for i := range r.out.Columns {
 		column, into := &r.columns[i], &r.out.Columns[i]
 		text := column.constant
@@ -94,7 +91,8 @@ func (r *rowReader) appendRow(s *scanner) (*engine.DirtyRow, error) {
 			continue
 		}
 		narrowed, err := column.parse(into, text)
-		if suspect && bytes.Contains(text, []byte(string(utf8.RuneError))) {
+		// Decoders report bad bytes only by putting U+FFFD in their place.
+		if r.encoding != nil && bytes.Contains(text, []byte(string(utf8.RuneError))) {
 			err = fmt.Errorf("the value is not valid %s: set the encoding that it is in", r.encodingName)
 		}
 		if err != nil {

@@ -52,13 +52,14 @@ type scanner struct {
 	// line is where the last record started, from 1; lines have been passed.
 	line, lines int64
 
-	r       io.Reader
-	limit   int
-	buf     []byte
-	pos     int
-	base    int64
-	eof     bool
-	scratch []byte
+	r          io.Reader
+	limit      int
+	buf        []byte
+	pos        int
+	base       int64
+	eof        bool
+	readFailed bool
+	scratch    []byte
 
 	lf, cr, quotes, escapes finder
 }
@@ -110,6 +111,7 @@ func (s *scanner) fill() error {
 		n, err := s.r.Read(s.buf[len(s.buf):cap(s.buf)])
 		s.buf = s.buf[:len(s.buf)+n]
 		if s.eof = err == io.EOF; err != nil && !s.eof {
+			s.readFailed = true
 			return err
 		}
 	}

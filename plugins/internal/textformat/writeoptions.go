@@ -2,11 +2,14 @@ package textformat
 
 import (
 	"cmp"
+	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/plugins/internal/compression"
+	"github.com/dray-sync/dray/plugins/internal/files"
 )
 
 // WriteOptions are the job keys of a writer of text, but for the delimiter and
@@ -38,6 +41,31 @@ type Layout struct {
 	Codec           compression.Codec
 	// SQL, if set, makes statements instead.
 	SQL *SQLLayout
+}
+
+// Differs says how a source's file differs from what the encoder writes, or returns "".
+func (e *Encoder) Differs(form files.Form) string {
+	escape := ""
+	if e.guard.quote == 0 && e.guard.escape != 0 {
+		escape = string(e.guard.escape)
+	}
+	switch {
+	case form.Compression != string(e.Codec):
+		return "the compression differs"
+	case form.Delimiter != e.Delimiter || e.lineEnd != "\n":
+		return "the delimiters differ"
+	case form.Encoding != fmt.Sprint(e.encoding):
+		return "the encoding differs"
+	case form.Null != nil && *form.Null != e.Null:
+		return "nullFormat differs"
+	case !slices.Equal(form.Header, e.header):
+		return "the header differs"
+	case form.Escape != escape || e.guard.quote != 0 && (e.guard.always || e.guard.quote != '"' || e.guard.escape != '"'):
+		return "the quoting or the escape differs"
+	case e.pattern != nil:
+		return "dateFormat is set"
+	}
+	return ""
 }
 
 // NewEncoder checks the options.

@@ -1,0 +1,160 @@
+package hdfs
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/suggest"
+	"github.com/dray-sync/dray/plugins/internal/files"
+	"github.com/dray-sync/dray/plugins/internal/hive"
+	"github.com/dray-sync/dray/plugins/internal/textformat"
+)
+
+// column is one entry of the writer's "column".
+type column struct {
+	Name      string `json:"name" opts:"required,shorthand" help:"The column's name. A lone \"*\" in place of the object takes the source's columns."`
+	Type      string `json:"type" opts:"blank" help:"Hive's type, such as bigint, varchar(20), decimal(18,2) or, for Parquet, array<string>. The default is the source's."`
+	Precision int    `json:"precision" help:"The digits of a decimal whose type states none."`
+	Scale     int    `json:"scale" help:"Its digits after the point."`
+}
+
+// parseColumns returns nil for "*". A column with no type has an empty one.
+func (w *writer) parseColumns() (columns []hive.Column, err error) {
+	if len(w.Column) == 1 && w.Column[0].Name == "*" {
+		return nil, nil
+	}
+	for i, c := range w.Column {
+		parsed := hive.Column{Name: c.Name}
+		if c.Precision > 0 && strings.EqualFold(c.Type, "decimal") {
+			c.Type = fmt.Sprintf("decimal(%d,%d)", c.Precision, c.Scale)
+		}
+		if c.Type != "" {
+			parsed.Type, err = hive.Parse(c.Type)
+		}
+		switch key := fmt.Sprintf("column[%d]", i); {
+		case c.Name == "*":
+			return nil, engine.BadKey(key, `"*" must be the only column`)
+		case err != nil:
+			return nil, &engine.KeyError{Key: key + ".type", Err: err}
+		case parsed.Type.Nested() && w.FileType == "orc":
+			return nil, engine.BadKey(key+".type", "nested types are written only to Parquet: use string, which takes the value as JSON")
+		}
+		columns = append(columns, parsed)
+	}
+	return columns, nil
+}
+
+// sized gives a size to the decimals that have none.
+func sized(t hive.Type, size, scale int) hive.Type {
+	if t.Name == "decimal" && t.Size == 0 {
+		t.Size, t.Scale = size, scale
+	}
+	t.Members = slices.Clone(t.Members)
+	for i := range t.Members {
+		t.Members[i].Type = sized(t.Members[i].Type, size, scale)
+	}
+	return t
+}
+
+// typeFor settles the type of a column, which the job may have left open.
+func (w *writer) typeFor(env *engine.Env, c hive.Column, source engine.Field) hive.Type {
+	t := c.Type
+	switch {
+	case t.Name == "":
+		if t = hive.TypeOf(source); t.Nested() && w.FileType == "orc" {
+			env.Warnf("column %s is written as a string of JSON, since nested types are written only to Parquet", c.Name)
+			t = hive.Type{Name: "string"}
+		}
+	case w.FileType == "parquet":
+		return sized(t, 10, 2) // As in DataX.
+	}
+	if w.isText() {
+		return t
+	}
+	return sized(t, hive.MaxPrecision, 18)
+}
+
+// kindFor is the kind in which a column of this type is wanted.
+func (w *writer) kindFor(t hive.Type, source engine.Kind, isKey bool) engine.Kind {
+	kind := t.Kind()
+	switch isFloat := kind == engine.Float32 || kind == engine.Float64; {
+	case kind == engine.Bytes && source != engine.Bytes && source != engine.Text:
+		return engine.Text
+	case kind == engine.Timestamp && w.FileType == "parquet" && !isKey:
+		return w.parquet.TimestampKind()
+	case w.isText() && isFloat && source != engine.Float32 && source != engine.Float64:
+		return engine.Decimal // Text has room for every digit.
+	case w.isText() && kind == engine.Text && t.Size == 0 && source != engine.Bytes && len(w.DateFormat+w.Format) > 0:
+		return source // The encoder prints it, by dateFormat.
+	}
+	return kind
+}
+
+func (w *writer) schemaFor(env *engine.Env, src *engine.Source) (engine.Schema, error) {
+	columns := w.declared
+	for i := 0; w.declared == nil && i < len(src.Schema); i++ {
+		columns = append(columns, hive.Column{Name: cmp.Or(src.Schema[i].Name, fmt.Sprintf("_col%d", i))})
+	}
+	schema, seen := make(engine.Schema, len(columns)), map[string]bool{}
+	for i, c := range columns {
+		var source engine.Field
+		if i < len(src.Schema) {
+			source = src.Schema[i]
+		}
+		if name := strings.ToLower(c.Name); seen[name] && !w.isText() {
+			return nil, engine.BadKey("column", "two columns are named %s: rename one", c.Name)
+		}
+		seen[strings.ToLower(c.Name)] = true
+		c.Type = w.typeFor(env, c, source)
+		isKey := slices.ContainsFunc(w.PartitionBy, func(name string) bool { return strings.EqualFold(name, c.Name) })
+		schema[i] = c.Field()
+		schema[i].Kind = w.kindFor(c.Type, source.Kind, isKey)
+	}
+	if w.isText() && len(w.Header) > 0 && len(w.Header) != len(schema)-len(w.PartitionBy) {
+		env.Warnf("header has %d names, but the files have %d columns", len(w.Header), len(schema)-len(w.PartitionBy))
+	}
+	return schema, nil
+}
+
+func findColumn(schema engine.Schema, key, name string) (int, error) {
+	var names []string
+	for i, field := range schema {
+		if names = append(names, field.Name); strings.EqualFold(field.Name, name) {
+			return i, nil
+		}
+	}
+	return 0, engine.BadKey(key, "there is no column %s%s: use one of %.500s", name, suggest.Hint(name, names), strings.Join(names, ", "))
+}
+
+// fittedText holds text's values against their types, since Hive reads those that do not fit as NULL.
+type fittedText struct{ *textformat.Encoder }
+
+func (e fittedText) NewFile(env *engine.Env, schema engine.Schema, out io.Writer, reject func(engine.DirtyRow) error) (files.RowWriter, error) {
+	columns, err := hive.Columns(schema)
+	if err != nil {
+		return nil, err
+	}
+	fitter := hive.NewFitter(env, columns, reject)
+	fitter.AsText = true
+	rows, err := e.Encoder.NewFile(env, schema, out, reject)
+	return fittedRows{rows, fitter, len(columns)}, err
+}
+
+type fittedRows struct {
+	files.RowWriter
+	fitter *hive.Fitter
+	width  int
+}
+
+func (f fittedRows) Write(b *engine.Batch) (err error) {
+	if len(b.Columns) == f.width {
+		if b, err = f.fitter.Fit(b); err != nil {
+			return err
+		}
+	}
+	return f.RowWriter.Write(b)
+}

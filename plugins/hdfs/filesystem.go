@@ -1,0 +1,189 @@
+// Package hdfs reads and writes Hive's file formats, on HDFS, S3 or local disks.
+package hdfs
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"maps"
+	"net/url"
+	"os"
+	"os/user"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/kerberos"
+	"github.com/dray-sync/dray/plugins/internal/hadoop"
+	"github.com/dray-sync/dray/plugins/internal/s3"
+	"github.com/dray-sync/dray/plugins/internal/storage"
+)
+
+// fileSystem has the keys that say where one side's files are, and as whom to reach them.
+type fileSystem struct {
+	DefaultFS        string            `json:"defaultFS" opts:"blank,resolved" example:"\"hdfs://namenode:8020\"" help:"hdfs://, webhdfs:// or swebhdfs:// with an address or a name service; s3a://bucket; or file:///. The default is fs.defaultFS."`
+	HadoopConfig     map[string]string `json:"hadoopConfig" opts:"secret" help:"Hadoop's properties, such as those of a name service or fs.s3a.*."`
+	HadoopConfigPath string            `json:"hadoopConfigPath" opts:"blank,resolved" help:"A folder of Hadoop's XML files, which hadoopConfig overrides."`
+	HdfsUsername     string            `json:"hdfsUsername" opts:"blank" help:"The user, without Kerberos. The default is HADOOP_USER_NAME, or else the process's own."`
+
+	HaveKerberos           bool   `json:"haveKerberos" default:"false" help:"Logs in to Kerberos: from the keytab, or else from the ticket cache."`
+	KerberosKeytabFilePath string `json:"kerberosKeytabFilePath" opts:"blank,resolved" help:"The keytab."`
+	KerberosPrincipal      string `json:"kerberosPrincipal" opts:"blank,resolved" help:"Whose key in the keytab to use."`
+	KerberosTicketCache    string `json:"kerberosTicketCache" opts:"blank,resolved" help:"A ticket cache file. The default is KRB5CCNAME, or else the user's own."`
+	KerberosConfFilePath   string `json:"kerberosConfFilePath" opts:"blank,resolved" help:"This side's krb5.conf. The default is -Djava.security.krb5.conf, KRB5_CONFIG or /etc/krb5.conf."`
+	KerberosKrb5Conf       string `json:"kerberosKrb5Conf" opts:"blank,resolved" help:"Another name for kerberosConfFilePath."`
+
+	AllowPlainRequests bool   `json:"allowPlainRequests" default:"false" help:"Uses hdfs:// although the cluster wants RPC encrypted. Paths, but no file's content, then go in the clear."`
+	CAFile             string `json:"caFile" opts:"blank,resolved" help:"PEM certificates to trust for swebhdfs and S3, in place of the system's."`
+
+	// fork says that the job uses the dtsw names, for which the configuration outranks defaultFS.
+	fork bool
+
+	mu      sync.Mutex
+	address *url.URL
+	open    func(context.Context) (storage.Store, error)
+}
+
+func (f *fileSystem) validate() error {
+	switch {
+	case f.DefaultFS == "" && f.HadoopConfigPath == "" && f.HadoopConfig["fs.defaultFS"] == "":
+		return engine.BadKey("defaultFS", "is required, unless hadoopConfig or hadoopConfigPath has fs.defaultFS")
+	case f.HaveKerberos && f.KerberosKeytabFilePath != "" && f.KerberosPrincipal == "":
+		return engine.BadKey("kerberosPrincipal", "is required with kerberosKeytabFilePath")
+	}
+	return nil
+}
+
+// connect reads the configuration once, on the machine that first needs it.
+func (f *fileSystem) connect(ctx context.Context, env *engine.Env) (storage.Store, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.open == nil {
+		if err := f.configure(env); err != nil {
+			return nil, err
+		}
+	}
+	return f.open(ctx)
+}
+
+func (f *fileSystem) configure(env *engine.Env) (err error) {
+	config := hadoop.Config{}
+	if f.HadoopConfigPath != "" {
+		if config, err = hadoop.LoadConfig(env.Abs(f.HadoopConfigPath)); err != nil {
+			return &engine.KeyError{Key: "hadoopConfigPath", Err: err}
+		}
+	}
+	maps.Copy(config, f.HadoopConfig)
+	name, configured := f.DefaultFS, cmp.Or(config.Get("fs.defaultFS"), config.Get("fs.default.name"))
+	if name == "" || f.fork && configured != "" {
+		name = configured
+	}
+	if f.address, err = url.Parse(strings.TrimSpace(name)); err != nil || f.address.User != nil {
+		return engine.BadKey("defaultFS", "is not an address such as hdfs://namenode:8020, without a user or password")
+	}
+	trust, err := f.trust(env)
+	switch scheme, host := f.address.Scheme, f.address.Host; {
+	case err != nil:
+		return err
+	case scheme == "file":
+		f.open = func(context.Context) (storage.Store, error) { return storage.Local{}, nil }
+	case scheme == "viewfs":
+		return engine.BadKey("defaultFS", "Dray does not read ViewFS's mount table: name the hdfs:// cluster that holds the path, and the path there")
+	case host == "" || !slices.Contains([]string{"hdfs", "webhdfs", "swebhdfs", "s3a", "s3"}, scheme):
+		return engine.BadKey("defaultFS", "%q is not valid: use hdfs://HOST:PORT, webhdfs://HOST:PORT, swebhdfs://HOST:PORT, s3a://BUCKET or file:///", name)
+	case strings.HasPrefix(scheme, "s3"):
+		f.open = s3.Bucket{Scheme: scheme, Name: host, TLS: trust, Property: func(name string) string {
+			return cmp.Or(config.Get("fs.s3a.bucket."+host+"."+name), config.Get("fs.s3a."+name))
+		}}.Connect
+	default:
+		f.open = f.cluster(env, withMachineConfig(config, host), trust).Connect
+	}
+	return nil
+}
+
+// withMachineConfig uses this machine's Hadoop configuration only for a name service
+// that it alone knows, since the job's two sides may be on different clusters.
+func withMachineConfig(config hadoop.Config, host string) hadoop.Config {
+	if config.IsNameService(host) || strings.Contains(host, ":") {
+		return config
+	}
+	machine, err := hadoop.LoadConfig(cmp.Or(os.Getenv("HADOOP_CONF_DIR"), "/etc/hadoop/conf"))
+	if err != nil || !machine.IsNameService(host) {
+		return config
+	}
+	maps.Copy(machine, config)
+	return machine
+}
+
+func (f *fileSystem) cluster(env *engine.Env, config hadoop.Config, trust *tls.Config) hadoop.Cluster {
+	c := hadoop.Cluster{
+		Scheme: f.address.Scheme, Authority: f.address.Host, Config: config, AllowPlainRequests: f.AllowPlainRequests, TLS: trust,
+		User: cmp.Or(f.HdfsUsername, env.Variables["HADOOP_USER_NAME"], os.Getenv("HADOOP_USER_NAME")),
+	}
+	if own, err := user.Current(); err == nil && c.User == "" {
+		c.User = own.Username
+	}
+	abs := func(path string) string {
+		if path == "" {
+			return ""
+		}
+		return env.Abs(strings.TrimPrefix(path, "FILE:"))
+	}
+	if f.HaveKerberos || strings.EqualFold(config.Get("hadoop.security.authentication"), "kerberos") {
+		c.Login = &kerberos.Login{
+			Config: abs(cmp.Or(f.KerberosKrb5Conf, f.KerberosConfFilePath, env.Variables["java.security.krb5.conf"])),
+			Keytab: abs(f.KerberosKeytabFilePath), Principal: f.KerberosPrincipal, Cache: abs(f.KerberosTicketCache),
+		}
+	}
+	return c
+}
+
+func (f *fileSystem) trust(env *engine.Env) (*tls.Config, error) {
+	trust := &tls.Config{}
+	if f.CAFile == "" {
+		return trust, nil
+	}
+	certificates, err := os.ReadFile(env.Abs(f.CAFile))
+	if err != nil {
+		return nil, &engine.KeyError{Key: "caFile", Err: err}
+	}
+	if trust.RootCAs = x509.NewCertPool(); !trust.RootCAs.AppendCertsFromPEM(certificates) {
+		return nil, engine.BadKey("caFile", "has no PEM certificate: export one with keytool -exportcert -rfc")
+	}
+	return trust, nil
+}
+
+func (f *fileSystem) isLocal() bool { return f.address.Scheme == "file" }
+
+// resolve cleans a path of the job, once the file system is connected.
+func (f *fileSystem) resolve(env *engine.Env, key, given string) (string, error) {
+	given = strings.TrimSpace(given)
+	if scheme, rest, isURL := strings.Cut(given, "://"); isURL && !strings.Contains(scheme, "/") {
+		host, below, _ := strings.Cut(rest, "/")
+		if scheme != f.address.Scheme || host != "" && host != f.address.Host {
+			return "", engine.BadKey(key, "is on another file system than defaultFS: set that to %s://%s", scheme, host)
+		}
+		given = "/" + below
+	}
+	switch {
+	case f.isLocal():
+		return filepath.ToSlash(env.Abs(given)), nil
+	case !path.IsAbs(given):
+		return "", engine.BadKey(key, "%q must start with /", given)
+	}
+	return path.Clean(given), nil
+}
+
+// size reads a number of bytes from the job's own properties. Those of a cluster's
+// files are meant for its own jobs, which have more memory.
+func (f *fileSystem) size(property string) (int64, error) {
+	n, err := hadoop.Config(f.HadoopConfig).Number(property, 0)
+	if err != nil {
+		return 0, &engine.KeyError{Key: "hadoopConfig", Err: err}
+	}
+	return n, nil
+}

@@ -1,0 +1,193 @@
+package hdfs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/columnar"
+	"github.com/dray-sync/dray/plugins/internal/files"
+	"github.com/dray-sync/dray/plugins/internal/hive"
+	"github.com/dray-sync/dray/plugins/internal/orc"
+	"github.com/dray-sync/dray/plugins/internal/parquet"
+	"github.com/dray-sync/dray/plugins/internal/seqfile"
+	"github.com/dray-sync/dray/plugins/internal/storage"
+	"github.com/dray-sync/dray/plugins/internal/textformat"
+)
+
+// Readers returns hdfsreader, and the same under the name that a fork of DataX has for it.
+func Readers() []engine.Plugin[engine.Reader] {
+	return []engine.Plugin[engine.Reader]{
+		{Name: "hdfsreader", Summary: "Reads text, Parquet, ORC, SequenceFile and RCFile from HDFS, S3 or local disks.",
+			New: func() engine.Reader { return &reader{} }},
+		{Name: "dtswHdfsreader", Summary: "hdfsreader, but fs.defaultFS in the configuration outranks defaultFS.", SameKeysAs: "hdfsreader",
+			New: func() engine.Reader { return &reader{fileSystem: fileSystem{fork: true}} }},
+	}
+}
+
+type reader struct {
+	fileSystem
+	Path     []string       `json:"path" opts:"required,single,resolved" example:"\"/warehouse/orders\"" help:"Files, folders or Hadoop's globs. Folders are read to any depth. Hidden and empty files are skipped."`
+	FileType string         `json:"fileType" opts:"required" enum:"text,csv,orc,parquet,seq,rc,,fold" example:"\"parquet\"" help:"The format."`
+	Column   []files.Column `json:"column" example:"[\"*\"]" help:"The columns to give. Without it, all."`
+	Compress string         `json:"compress" opts:"blank" help:"For text and csv: gzip, bzip2, zip, zstd, deflate, hadoop-snappy (or snappy) or framing-snappy. The other types name their own codec."`
+	textformat.ReadOptions
+
+	PreservePath    bool `json:"preservePath" default:"false" help:"As in hdfswriter; either side may ask."`
+	SuccessOnNoFile bool `json:"successOnNoFile" default:"false" help:"Takes a path with no files for no rows, rather than for a mistake."`
+
+	SupportAddMiddleColumn bool     `json:"supportAddMiddleColumn" default:"false" help:"For parquet and orc: finds columns by name, and gives NULL where a file lacks one."`
+	IgnoreIndex            []int    `json:"ignoreIndex" help:"For parquet and orc: the indexes that give NULL."`
+	ParquetUtcTimestamp    bool     `json:"parquetUtcTimestamp" default:"false" help:"Takes INT96 values for wall clocks, as Impala writes them, rather than instants."`
+	RcTypes                []string `json:"rcTypes" help:"For rc in Hive's binary form: the Hive type of each column of the file."`
+
+	ParquetSchema       string         `json:"parquetSchema" help:"Ignored: each file has its own."`
+	SkipEmptyOrcFile    bool           `json:"skipEmptyOrcFile" help:"Ignored: a file with no rows is never an error."`
+	OrcFileEmptySize    int64          `json:"orcFileEmptySize" help:"Ignored."`
+	PathFilter          string         `json:"pathFilter" help:"Ignored, as in DataX."`
+	HivePartitionColumn []files.Column `json:"hivePartitionColumn" help:"Ignored, as in DataX. A column can name a partition instead."`
+
+	decoder    files.Decoder
+	rangeBytes int64
+}
+
+var _ engine.Copier = (*reader)(nil)
+
+func (r *reader) Validate() error {
+	picks, err := files.Picks(r.Column)
+	if err = cmp.Or(r.validate(), err); err != nil {
+		return err
+	}
+	codec, err := chooseCodec(r.FileType, r.Compress, readCodecs(r.FileType))
+	if err != nil {
+		return err
+	}
+	if r.rangeBytes, err = r.size("mapreduce.input.fileinputformat.split.maxsize"); err != nil {
+		return err
+	}
+	var text *textformat.Decoder
+	switch r.FileType {
+	case "parquet", "orc":
+		d := &columnar.Decoder{ReadFooter: orc.ReadFooter, Picks: picks, Null: r.NullFormat, ByName: r.SupportAddMiddleColumn, Ignored: r.IgnoreIndex}
+		if r.decoder = d; r.FileType == "parquet" {
+			d.ReadFooter, d.WallClocks = parquet.Source{WallClocks: r.ParquetUtcTimestamp}.ReadFooter, r.ParquetUtcTimestamp
+		}
+	case "seq":
+		text, err = r.NewHiveDecoder(picks, codec)
+		r.decoder = seqfile.Sequence{Text: text}
+	case "rc":
+		text, err = r.NewHiveDecoder(picks, codec)
+		types, typesErr := r.rcTypes()
+		r.decoder, err = seqfile.RC{Text: text, Types: types}, cmp.Or(err, typesErr)
+	default:
+		// DataX reads all text as CSV. No CSV has these marks of Hive's own.
+		if r.FileType == "text" && (r.FieldDelimiter == "\x01" || r.EscapeChar != "") {
+			r.decoder, err = r.NewHiveDecoder(picks, codec)
+		} else {
+			r.decoder, err = r.NewDecoder(picks, codec)
+		}
+	}
+	return err
+}
+
+func (r *reader) rcTypes() (types []hive.Type, err error) {
+	for i, name := range r.RcTypes {
+		t, err := hive.Parse(name)
+		if err == nil && t.Nested() {
+			err = errors.New("nested values in this form cannot be read: list the column as binary, and leave it out of column")
+		}
+		if err != nil {
+			return nil, &engine.KeyError{Key: fmt.Sprintf("rcTypes[%d]", i), Err: err}
+		}
+		types = append(types, t)
+	}
+	return types, nil
+}
+
+func (r *reader) Plan(ctx context.Context, env *engine.Env, channels int) (*engine.Source, error) {
+	return r.plan(ctx, env, channels, nil)
+}
+
+func (r *reader) PlanFor(ctx context.Context, env *engine.Env, channels int, w engine.Writer) (*engine.Source, error) {
+	if w, ok := w.(*writer); ok {
+		return r.plan(ctx, env, channels, func(form files.Form) string { return w.differs(r.FileType, form) })
+	}
+	return r.Plan(ctx, env, channels)
+}
+
+func (r *reader) plan(ctx context.Context, env *engine.Env, channels int, copyTo files.Taker) (*engine.Source, error) {
+	store, err := r.connect(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	defer store.Close()
+	found, err := r.list(ctx, env, store)
+	if err != nil {
+		return nil, err
+	}
+	src, err := files.Reading{Store: store, Decoder: r.decoder, Pack: true, CopyTo: copyTo, RangeBytes: r.rangeBytes}.Plan(ctx, env, found, channels)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		picks, _ := files.Picks(r.Column) // Validate has checked them.
+		src.Schema, err = files.SchemaOf(picks, env.Formats)
+		src.Ragged = picks == nil
+	}
+	const probed = 8
+	for i := 0; r.isLocal() && i < min(len(found), probed); i++ {
+		src.LocalFiles = append(src.LocalFiles, found[i].Path)
+	}
+	src.Tree, src.KeepTree = true, r.PreservePath
+	return src, err
+}
+
+// list gives each file once, with its folder below the one that all paths share.
+func (r *reader) list(ctx context.Context, env *engine.Env, store storage.Store) (found []storage.Info, err error) {
+	seen, top := map[string]bool{}, ""
+	for i, given := range r.Path {
+		key := fmt.Sprintf("path[%d]", i)
+		pattern, err := r.resolve(env, key, given)
+		if err != nil {
+			return nil, err
+		}
+		matches, root, err := find(ctx, store, pattern)
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && r.SuccessOnNoFile && root == pattern:
+		case errors.Is(err, fs.ErrNotExist) && root == pattern:
+			return nil, engine.BadKey(key, "%s does not exist", store.Name(pattern))
+		case errors.As(err, new(*engine.KeyError)) || err != nil && !engine.IsPermanent(err):
+			return nil, err
+		case err != nil:
+			return nil, &engine.KeyError{Key: key, Err: err}
+		}
+		top = sharedFolder(cmp.Or(top, root), root)
+		for _, file := range matches {
+			if !seen[file.Path] {
+				seen[file.Path], found = true, append(found, file)
+			}
+		}
+	}
+	if len(found) == 0 && !r.SuccessOnNoFile {
+		return nil, engine.BadKey("path", "%s has no file that is not empty or hidden: correct it, or set successOnNoFile", r.Path[0])
+	}
+	for i := range found {
+		found[i].Folder = strings.Trim(strings.TrimPrefix(path.Dir(filepath.ToSlash(found[i].Path)), top), "/")
+	}
+	return found, nil
+}
+
+func (r *reader) Read(ctx context.Context, env *engine.Env, src *engine.Source, split engine.Split, out *engine.Output) error {
+	store, err := r.connect(ctx, env)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	return files.Reading{Store: store, Decoder: r.decoder}.Read(ctx, env, src, split, out)
+}

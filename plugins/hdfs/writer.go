@@ -1,0 +1,201 @@
+package hdfs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/compression"
+	"github.com/dray-sync/dray/plugins/internal/files"
+	"github.com/dray-sync/dray/plugins/internal/hive"
+	"github.com/dray-sync/dray/plugins/internal/orc"
+	"github.com/dray-sync/dray/plugins/internal/parquet"
+	"github.com/dray-sync/dray/plugins/internal/storage"
+	"github.com/dray-sync/dray/plugins/internal/textformat"
+)
+
+// Writers returns hdfswriter, and the same under the name that a fork of DataX has for it.
+func Writers() []engine.Plugin[engine.Writer] {
+	return []engine.Plugin[engine.Writer]{
+		{Name: "hdfswriter", Summary: "Writes text, Parquet or ORC to HDFS, S3 or local disks.",
+			New: func() engine.Writer { return &writer{} }},
+		{Name: "dtswHdfswriter", SameKeysAs: "hdfswriter",
+			Summary: "hdfswriter, but fs.defaultFS in the configuration outranks defaultFS, and Parquet files get no extension.",
+			New:     func() engine.Writer { return &writer{fileSystem: fileSystem{fork: true}} }},
+	}
+}
+
+type writer struct {
+	fileSystem
+	Path      string   `json:"path" opts:"required,resolved" example:"\"/warehouse/orders/dt=${day}\"" help:"The folder."`
+	FileName  string   `json:"fileName" opts:"required,resolved" example:"\"orders\"" help:"Files are named fileName__<uuid>, with their codec's extension."`
+	FileType  string   `json:"fileType" opts:"required" enum:"text,csv,orc,parquet,,fold" example:"\"parquet\"" help:"The format."`
+	WriteMode string   `json:"writeMode" opts:"required" enum:"append,nonConflict,truncate,overwrite,,fold" example:"\"overwrite\"" help:"In each folder that the run writes, truncate replaces the files of this fileName, nonConflict fails on them, and overwrite replaces all files."`
+	Column    []column `json:"column" example:"[\"*\"]" help:"The columns. Without it, those of the source."`
+	Compress  string   `json:"compress" opts:"blank" example:"\"snappy\"" help:"text and csv: gzip, bzip2, zstd, snappy. parquet: snappy, gzip, zstd, lz4_raw. orc: snappy, zlib, zstd, lz4. The default is none."`
+
+	PreservePath bool     `json:"preservePath" default:"false" help:"Keeps the folders that hdfsreader finds below its path."`
+	PartitionBy  []string `json:"partitionBy" opts:"single" help:"Columns that become name=value folders, and are left out of the files."`
+	ByteCopy     bool     `json:"byteCopy" default:"true" help:"If false, files are decoded even where they could be copied as they are."`
+	CreatePath   *bool    `json:"createPath" help:"Whether a path that does not exist is created. By default it is, with a warning from hdfswriter."`
+
+	FieldDelimiter string `json:"fieldDelimiter" default:"," help:"For text and csv: what stands between fields."`
+	NullFormat     string `json:"nullFormat" help:"For text and csv: what to write for NULL, such as Hive's \\N. The default is nothing."`
+	textformat.WriteOptions
+	Encoding     string `json:"encoding" opts:"blank" help:"Ignored, as in DataX; see fileEncoding."`
+	FileEncoding string `json:"fileEncoding" default:"UTF-8" help:"For text and csv: the character set."`
+
+	ParquetSchema       string `json:"parquetSchema" opts:"blank" help:"The text of a Parquet message, in place of column."`
+	ParquetUtcTimestamp bool   `json:"parquetUtcTimestamp" default:"false" help:"Stores wall clocks in INT96, as Impala does, rather than instants."`
+	UseRawDataTransf    bool   `json:"useRawDataTransf" help:"Ignored: values are always converted by their type."`
+	DataxParquetMode    string `json:"dataxParquetMode" opts:"blank" enum:"columns,fields,,fold" help:"Ignored: nested columns are always read from JSON."`
+
+	files.Writing
+	codec    compression.Codec
+	declared []hive.Column
+	text     *textformat.Encoder
+	parquet  parquet.Encoder
+}
+
+func (w *writer) isText() bool { return w.FileType == "text" || w.FileType == "csv" }
+
+func (w *writer) Validate() (err error) {
+	w.codec, err = chooseCodec(w.FileType, w.Compress, writeCodecs(w.FileType))
+	if err = cmp.Or(w.validate(), files.CheckName(w.FileName), err); err != nil {
+		return err
+	}
+	if strings.ContainsAny(w.Path, "*?") {
+		return engine.BadKey("path", "must name one folder, without * or ?")
+	}
+	w.Writing = files.Writing{Connect: w.connectFolder, Mode: files.Mode(w.WriteMode), Prefix: w.FileName}
+	switch w.FileType {
+	case "orc":
+		var size int64
+		size, err = w.size("orc.stripe.size")
+		w.Encoder = orc.Encoder{Codec: w.codec, StripeBytes: int(size)}
+	case "parquet":
+		err = w.chooseParquet()
+	default:
+		options := w.WriteOptions
+		options.LineDelimiter, options.Encoding, options.ByteEncoding = cmp.Or(w.LineDelimiter, "\n"), w.FileEncoding, "base64"
+		w.text, err = options.NewEncoder(textformat.Layout{Quoted: w.FileType == "csv", Delimiter: w.FieldDelimiter, Null: w.NullFormat, Codec: w.codec})
+		w.Encoder, w.Suffix = fittedText{w.text}, w.codec.Suffix()
+	}
+	if err != nil || w.declared != nil {
+		return err
+	}
+	w.declared, err = w.parseColumns()
+	return err
+}
+
+func (w *writer) chooseParquet() error {
+	size, err := w.size("parquet.block.size")
+	if err != nil {
+		return err
+	}
+	w.parquet = parquet.Encoder{Codec: w.codec, WallClocks: w.ParquetUtcTimestamp, GroupBytes: int(size)}
+	if w.ParquetSchema != "" {
+		if w.parquet.Layout, err = parquet.ParseLayout(w.ParquetSchema); err != nil {
+			return &engine.KeyError{Key: "parquetSchema", Err: err}
+		}
+		w.declared = w.parquet.Layout.Columns()
+	}
+	if w.Encoder = w.parquet; !w.fork {
+		w.Suffix = map[compression.Codec]string{
+			compression.RawSnappy: ".snappy", compression.Gzip: ".gz", compression.Zstd: ".zstd", compression.RawLZ4: ".lz4raw",
+		}[w.codec] + ".parquet"
+	}
+	return nil
+}
+
+func (w *writer) connectFolder(ctx context.Context, env *engine.Env) (storage.Store, string, error) {
+	store, err := w.connect(ctx, env)
+	if err != nil {
+		return nil, "", err
+	}
+	dir, err := w.resolve(env, "path", w.Path)
+	if err != nil {
+		store.Close()
+	}
+	return store, dir, err
+}
+
+func (w *writer) Plan(ctx context.Context, env *engine.Env, src *engine.Source) (*engine.Target, error) {
+	schema, err := w.schemaFor(env, src)
+	if err != nil {
+		return nil, err
+	}
+	routing, err := w.routing(src, schema)
+	if err != nil {
+		return nil, err
+	}
+	store, dir, err := w.connectFolder(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	defer store.Close()
+	if err := cmp.Or(w.checkPath(ctx, env, store, dir), w.CheckFolder(ctx, store, dir, routing.Routes())); err != nil {
+		return nil, err
+	}
+	w.warnOfSurprises(env)
+	target := &engine.Target{Schema: schema, Ragged: w.isText() && w.declared == nil && len(w.PartitionBy) == 0}
+	target.Notes = []string{fmt.Sprintf("%s files are staged in %s, and published when all tasks are done (%s)", w.FileType, store.Name(dir), w.WriteMode)}
+	if w.isLocal() {
+		target.LocalDirs = []string{dir}
+	}
+	target.Spec, err = json.Marshal(routing)
+	return target, err
+}
+
+func (w *writer) checkPath(ctx context.Context, env *engine.Env, store storage.Store, dir string) error {
+	_, err := store.Stat(ctx, dir)
+	switch {
+	case !errors.Is(err, fs.ErrNotExist):
+		return err
+	case w.CreatePath != nil && !*w.CreatePath:
+		return engine.BadKey("path", "%s does not exist: create it, or set createPath to true", store.Name(dir))
+	case w.CreatePath == nil && !w.fork && !strings.HasPrefix(w.address.Scheme, "s3"):
+		env.Warnf("%s does not exist and will be created, where DataX would fail: set createPath to say which you want", store.Name(dir))
+	}
+	return nil
+}
+
+func (w *writer) warnOfSurprises(env *engine.Env) {
+	if encoding, err := engine.LoadEncoding(cmp.Or(w.Encoding, "UTF-8")); (encoding != nil || err != nil) && w.isText() && w.FileEncoding == "UTF-8" {
+		env.Warnf("encoding is ignored, as in DataX, and the files are UTF-8: set fileEncoding to write %s", w.Encoding)
+	}
+	if strings.ContainsAny(w.FileName[:1], "._") {
+		env.Warnf("Hive and hdfsreader skip files whose names start with %q: change fileName", w.FileName[:1])
+	}
+}
+
+func (w *writer) routing(src *engine.Source, schema engine.Schema) (files.Routing, error) {
+	routing := files.Routing{Tree: w.PreservePath || src.KeepTree}
+	if routing.Tree && !src.Tree {
+		return routing, engine.BadKey("preservePath", "needs the folders of hdfsreader: to make folders from columns, use partitionBy")
+	}
+	for i, name := range w.PartitionBy {
+		if len(schema) == 0 {
+			return files.Routing{Tree: true}, nil // With no rows, no folder is written.
+		}
+		key := fmt.Sprintf("partitionBy[%d]", i)
+		at, err := findColumn(schema, key, name)
+		switch {
+		case err != nil:
+			return routing, err
+		case routing.IsKey(at):
+			return routing, engine.BadKey(key, "%s is listed twice: remove one", name)
+		case schema[at].Kind == engine.Bytes || strings.Contains(schema[at].Native, "<"):
+			return routing, engine.BadKey(key, "%s is of type %s, which cannot name a folder", name, schema[at].Native)
+		case i+1 == len(schema):
+			return routing, engine.BadKey(key, "leaves no column for the files")
+		}
+		routing.PartitionBy = append(routing.PartitionBy, files.PartitionKey{Name: name, Column: at})
+	}
+	return routing, nil
+}

@@ -1,0 +1,246 @@
+// Package columnar has what Parquet and ORC share: picking columns from groups
+// of rows, and gathering a group's bytes before they are written.
+package columnar
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/hivepath"
+	"github.com/dray-sync/dray/internal/suggest"
+	"github.com/dray-sync/dray/plugins/internal/files"
+)
+
+const (
+	// MaxFooter bounds a file's metadata, and MaxBlock any one page, dictionary or value.
+	MaxFooter = 64 << 20
+	MaxBlock  = 256 << 20
+	// EnoughBytes is the size from which a [Values] may stop short.
+	EnoughBytes = 256 << 10
+)
+
+// File is a file whose footer has been read.
+type File struct {
+	// Schema has Hive's name for each type as Native.
+	Schema      engine.Schema
+	Groups      []Group
+	Rows        int64
+	Compression string
+	// Open starts reading these columns of a group.
+	Open func(group int, columns []int) ([]Values, error)
+}
+
+// Group is a row group or a stripe.
+type Group struct{ Offset, Rows int64 }
+
+// Values appends a column's next rows: as many as asked for, or at least one
+// once dst holds EnoughBytes. Text need not be valid.
+type Values func(dst *engine.Column, rows int) error
+
+// Decoder is a [files.Decoder] and a [files.Former].
+type Decoder struct {
+	ReadFooter func(env *engine.Env, in *files.Input) (*File, error)
+	Picks      []files.Pick
+	// Null, if set, is text that stands for NULL.
+	Null *string
+	// ByName prefers a pick's name to its index, and gives NULL where a file lacks it.
+	ByName bool
+	// Ignored lists the indexes that give NULL.
+	Ignored    []int
+	WallClocks bool
+}
+
+func (d *Decoder) open(env *engine.Env, in *files.Input) (*File, error) {
+	file, err := d.ReadFooter(env, in)
+	if err != nil {
+		return nil, err
+	}
+	var rows int64
+	for _, g := range file.Groups {
+		if rows += g.Rows; g.Rows < 0 || rows < 0 || g.Offset < 0 || g.Offset >= in.Size {
+			return nil, errors.New("its footer is damaged: copy the file again")
+		}
+	}
+	if rows != file.Rows {
+		return nil, fmt.Errorf("its footer counts %d rows, but its groups have %d: the file is damaged", file.Rows, rows)
+	}
+	return file, nil
+}
+
+func (d *Decoder) Describe(env *engine.Env, in *files.Input, src *engine.Source) (bool, error) {
+	file, err := d.open(env, in)
+	if err != nil {
+		return false, err
+	}
+	// Hive gives an ORC file with no rows no columns.
+	if src.Ragged = len(file.Schema) == 0 && d.Picks == nil; d.Picks == nil {
+		src.Schema = file.Schema
+		return !src.Ragged, nil
+	}
+	if src.Schema, err = files.SchemaOf(d.Picks, env.Formats); err != nil || len(file.Schema) == 0 {
+		return false, err
+	}
+	for i, p := range d.Picks {
+		from, err := d.locate(i, p, file.Schema, in.Name)
+		if err != nil {
+			return false, err
+		}
+		if from.column < 0 {
+			continue
+		}
+		own := file.Schema[from.column]
+		if keeps(p, own) {
+			src.Schema[i] = own
+		}
+		if src.Schema[i].Name = p.Name; p.Name == "" {
+			src.Schema[i].Name = own.Name
+		}
+	}
+	return true, nil
+}
+
+// keeps reports whether a pick's type leaves a column as the file has it.
+func keeps(p files.Pick, own engine.Field) bool {
+	switch k := own.Kind; p.Kind {
+	case engine.Integer:
+		return k == engine.Int64 || k == engine.Uint64
+	case engine.Decimal:
+		return k >= engine.Decimal && k <= engine.Float64 && k != engine.Bool
+	case engine.Timestamp, engine.Instant:
+		return k >= engine.Date
+	}
+	return p.Type == "" || p.Kind == own.Kind
+}
+
+// origin is a file's column, or else a constant, which is nil for NULL.
+type origin struct {
+	column   int
+	constant *string
+}
+
+func named(schema engine.Schema, name string) int {
+	if i := slices.IndexFunc(schema, func(f engine.Field) bool { return f.Name == name }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(schema, func(f engine.Field) bool { return strings.EqualFold(f.Name, name) })
+}
+
+func (d *Decoder) locate(i int, p files.Pick, schema engine.Schema, path string) (origin, error) {
+	switch {
+	case p.Value != nil:
+		return origin{-1, p.Value}, nil
+	case slices.Contains(d.Ignored, p.Field):
+		return origin{column: -1}, nil
+	case p.Field >= 0 && (!d.ByName || p.Name == ""):
+		if p.Field >= len(schema) {
+			return origin{}, fmt.Errorf("it has %d columns, but column[%d] asks for index %d: correct it, "+
+				"or name the columns and set supportAddMiddleColumn", len(schema), i, p.Field)
+		}
+		return origin{column: p.Field}, nil
+	}
+	if column := named(schema, p.Name); column >= 0 {
+		return origin{column: column}, nil
+	}
+	value, isPartition := hivepath.Find(path[:strings.LastIndexByte(path, '/')+1], p.Name)
+	switch {
+	case isPartition && value != hivepath.Null:
+		return origin{-1, &value}, nil
+	case isPartition || d.ByName:
+		return origin{column: -1}, nil
+	}
+	names := make([]string, len(schema))
+	for i := range schema {
+		names[i] = schema[i].Name
+	}
+	return origin{}, fmt.Errorf("it has no column %q%s: use one of %.500s, or set supportAddMiddleColumn to read it as NULL",
+		p.Name, suggest.Hint(p.Name, names), strings.Join(names, ", "))
+}
+
+// origins finds each of the source's columns in a file.
+func (d *Decoder) origins(src *engine.Source, schema engine.Schema, path string) (found []origin, err error) {
+	found = make([]origin, len(src.Schema))
+	for i := 0; i < len(d.Picks) && err == nil; i++ {
+		found[i], err = d.locate(i, d.Picks[i], schema, path)
+	}
+	if d.Picks != nil {
+		return found, err
+	}
+	// Old Hive names the columns of ORC by place alone.
+	byPlace := len(schema) > 0 && (schema[0].Name == "_col0" || src.Schema[0].Name == "_col0")
+	taken := 0
+	for i, field := range src.Schema {
+		if found[i].column = named(schema, field.Name); i < len(schema) && (byPlace || schema[i].Name == field.Name) {
+			found[i].column = i
+		}
+		if slices.Contains(d.Ignored, i) || found[i].column >= 0 {
+			taken++
+		}
+		if slices.Contains(d.Ignored, i) {
+			found[i].column = -1
+		}
+	}
+	if taken < len(schema) || taken < len(src.Schema) && !d.ByName {
+		return nil, errors.New(`its columns differ from those of the first file, which "*" stands for: list the columns by name, and set supportAddMiddleColumn`)
+	}
+	return found, nil
+}
+
+func (d *Decoder) Form(env *engine.Env, in *files.Input) (files.Form, error) {
+	file, err := d.open(env, in)
+	if err != nil {
+		return files.Form{}, err
+	}
+	form := files.Form{Compression: file.Compression, Columns: file.Schema, Null: d.Null, WallClocks: d.WallClocks, Rows: file.Rows}
+	form.Altered = files.Alters(d.Picks, len(file.Schema), func(i int, p files.Pick) bool {
+		from, err := d.locate(i, p, file.Schema, in.Name)
+		return err == nil && from.column == i && (p.Kind == engine.Text || keeps(p, file.Schema[i]))
+	})
+	if len(d.Ignored) > 0 {
+		form.Altered = "ignoreIndex is set"
+	}
+	return form, nil
+}
+
+// Cut gives each range the groups that start in it.
+func (d *Decoder) Cut(env *engine.Env, in *files.Input, size int64) ([]files.Range, error) {
+	file, err := d.open(env, in)
+	if err != nil {
+		return nil, err
+	}
+	ranges := []files.Range{{To: in.Size}}
+	for _, g := range file.Groups {
+		// Each range ends at the first group past its share, so that the excess does not add up.
+		if last := &ranges[len(ranges)-1]; g.Offset >= (last.From/size+1)*size {
+			last.To = g.Offset
+			ranges = append(ranges, files.Range{From: g.Offset, To: in.Size})
+		}
+	}
+	return ranges, nil
+}
+
+func (d *Decoder) Decode(env *engine.Env, in *files.Input, src *engine.Source, r files.Range, out *engine.Output) error {
+	file, err := d.open(env, in)
+	if err != nil || file.Rows == 0 {
+		return err
+	}
+	if len(src.Schema) == 0 {
+		return errors.New("it has rows but no columns")
+	}
+	origins, err := d.origins(src, file.Schema, in.Name)
+	if err != nil {
+		return err
+	}
+	rows := newRowReader(d, env, in, src.Schema, file, origins, out)
+	for i, g := range file.Groups {
+		if g.Offset >= r.From && g.Offset < r.To && g.Rows > 0 {
+			if err := rows.readGroup(i); err != nil {
+				return err
+			}
+		}
+		rows.before += g.Rows
+	}
+	return nil
+}

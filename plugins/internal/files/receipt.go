@@ -1,0 +1,79 @@
+package files
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/storage"
+)
+
+// maxReceipt bounds the folder names of one task's files.
+const maxReceipt = 240 << 10
+
+// receipt tells which files an attempt staged. Their names follow from their order.
+type receipt struct {
+	Attempt int `json:"attempt"`
+	// Folders has, for each file, its folder below the target's.
+	Folders []string `json:"folders"`
+}
+
+// Staging is the hidden folder in which a run stages its files.
+func Staging(store storage.Store, dir, run string) string {
+	return store.Join(dir, storage.OwnPrefix+run)
+}
+
+// place names the last file of a receipt. The name has the shape of DataX's,
+// and sorts a run's files in task order.
+func (w *Writing) place(store storage.Store, dir, run string, task int, r receipt) storage.Staged {
+	id, file := sha256.Sum256([]byte(run)), len(r.Folders)-1
+	name := fmt.Sprintf("%s__%x_%x_%x_%x_%06d%06d%s", w.Prefix, id[:4], id[4:6], id[6:8], id[8:10], task, file, w.Suffix)
+	return storage.Staged{
+		Draft: store.Join(Staging(store, dir, run), fmt.Sprintf("%d-%d-%d", task, r.Attempt, file)),
+		Final: store.Join(store.Join(dir, r.Folders[file]), name),
+	}
+}
+
+func (w *Writing) stagedBy(store storage.Store, dir string, run *engine.Run, task int) (staged []storage.Staged, err error) {
+	var r receipt
+	err = json.Unmarshal(run.Done[task].Receipt, &r)
+	for file := range r.Folders {
+		staged = append(staged, w.place(store, dir, run.ID, task, receipt{r.Attempt, r.Folders[:file+1]}))
+	}
+	return staged, err
+}
+
+// Staged lists the files of the tasks that are done, in order.
+func (w *Writing) Staged(store storage.Store, dir string, run *engine.Run) (all []storage.Staged, err error) {
+	for _, task := range slices.Sorted(maps.Keys(run.Done)) {
+		staged, err := w.stagedBy(store, dir, run, task)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, staged...)
+	}
+	return all, nil
+}
+
+// Folders lists the folders that a run writes. Unless it routes its rows, that
+// is dir, even if it has none.
+func (w *Writing) Folders(store storage.Store, dir string, run *engine.Run) ([]string, error) {
+	routes, err := routingOf(run.Target)
+	if err != nil || !routes.Routes() {
+		return []string{dir}, err
+	}
+	folders := map[string]bool{}
+	for _, outcome := range run.Done {
+		var r receipt
+		if err := json.Unmarshal(outcome.Receipt, &r); err != nil {
+			return nil, err
+		}
+		for _, folder := range r.Folders {
+			folders[store.Join(dir, folder)] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(folders)), nil
+}

@@ -1,0 +1,79 @@
+package files
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/hivepath"
+)
+
+// maxFolderName is the longest name that HDFS and most file systems take.
+const maxFolderName = 255
+
+// Routing says which folder below the target a row goes to. It is a file writer's Target.Spec.
+type Routing struct {
+	// Tree keeps the source's folders.
+	Tree        bool           `json:"tree,omitempty"`
+	PartitionBy []PartitionKey `json:"partitionBy,omitempty"`
+}
+
+// PartitionKey is a column that becomes a level of name=value folders, and is left out of the files.
+type PartitionKey struct {
+	Name   string `json:"name"`
+	Column int    `json:"column"`
+}
+
+// Routes reports whether files may land below the target's own folder.
+func (r Routing) Routes() bool { return r.Tree || len(r.PartitionBy) > 0 }
+
+// IsKey reports whether a column is left out of the files.
+func (r Routing) IsKey(column int) bool {
+	return slices.ContainsFunc(r.PartitionBy, func(k PartitionKey) bool { return k.Column == column })
+}
+
+func routingOf(target *engine.Target) (r Routing, err error) {
+	if target.Spec != nil {
+		err = engine.Permanent(json.Unmarshal(target.Spec, &r))
+	}
+	return r, err
+}
+
+// partitioner names the folders of rows.
+type partitioner struct {
+	env      *engine.Env
+	keys     []PartitionKey
+	printers []engine.Printer
+	value    []byte
+}
+
+func newPartitioner(env *engine.Env, schema engine.Schema, keys []PartitionKey) partitioner {
+	p := partitioner{env: env, keys: keys}
+	for _, key := range keys {
+		// Hive parses these back, so the job's date formats do not apply.
+		p.printers = append(p.printers, engine.Formats{Zone: env.Formats.Zone}.Printer(schema[key.Column].Kind))
+	}
+	return p
+}
+
+// appendFolder appends a row's partition to a folder, or says why the row is dirty.
+func (p *partitioner) appendFolder(folder []byte, b *engine.Batch, row int) ([]byte, *engine.DirtyRow) {
+	for i, key := range p.keys {
+		if len(folder) > 0 {
+			folder = append(folder, '/')
+		}
+		start := len(folder)
+		p.value = p.value[:0]
+		if c := &b.Columns[key.Column]; !c.IsNull(row) {
+			if p.value = p.printers[i](p.value, c, row); len(p.value) == 0 {
+				p.env.Warnf("column %s: empty text goes to the partition of NULL, as in Hive", key.Name)
+			}
+		}
+		if folder = hivepath.AppendLevel(folder, key.Name, p.value); len(folder)-start > maxFolderName {
+			reason := fmt.Sprintf("the value makes a folder name of more than %d bytes", maxFolderName)
+			return folder, &engine.DirtyRow{Column: key.Name, Reason: reason, Values: b.Values(row)}
+		}
+	}
+	return folder, nil
+}

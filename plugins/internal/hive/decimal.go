@@ -1,0 +1,109 @@
+package hive
+
+import (
+	"encoding/binary"
+	"math/big"
+	"math/bits"
+	"strconv"
+
+	"github.com/dray-sync/dray/engine"
+)
+
+// UnscaledSize is the bytes of a fitted decimal: its digits as one integer, in
+// big-endian two's complement.
+const UnscaledSize = 16
+
+type uint128 struct{ high, low uint64 }
+
+func (u uint128) timesTenPlus(digit int) uint128 {
+	high, low := bits.Mul64(u.low, 10)
+	low, carry := bits.Add64(low, uint64(digit), 0)
+	return uint128{u.high*10 + high + carry, low}
+}
+
+func (u uint128) plusOne() uint128 {
+	low, carry := bits.Add64(u.low, 1, 0)
+	return uint128{u.high + carry, low}
+}
+
+// appendUnscaled rounds half up. It is not ok if the number does not fit the type.
+func appendUnscaled(dst, text []byte, t *Type) (_ []byte, rounded, ok bool) {
+	d, _ := engine.SplitDecimal(text)
+	highest, lowest := len(d.Whole)-1, -len(d.Fraction)
+	if d.Exponent != 0 || lowest < -t.Scale {
+		if highest, lowest = d.Span(); highest < lowest {
+			highest, lowest = -1, 0
+		}
+	}
+	wholeDigits := t.Size - t.Scale
+	if d.NaN || d.Infinite || highest >= wholeDigits {
+		return dst, false, false
+	}
+	var v uint128
+	nines := 0
+	for power := highest; power >= -t.Scale; power-- {
+		digit := d.Digit(power)
+		v, nines = v.timesTenPlus(digit), nines+digit/9
+	}
+	if d.Digit(-t.Scale-1) >= 5 {
+		if v = v.plusOne(); nines == t.Size {
+			return dst, false, false
+		}
+	}
+	if d.Negative {
+		v = uint128{^v.high, ^v.low}.plusOne()
+	}
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, v.high), v.low), lowest < -t.Scale, true
+}
+
+// AppendDecimal appends the text of a big-endian two's complement integer, divided by 10^scale.
+func AppendDecimal(dst, unscaled []byte, scale int) []byte {
+	for len(unscaled) > 8 && unscaled[0] == byte(int8(unscaled[1])>>7) {
+		unscaled = unscaled[1:]
+	}
+	if len(unscaled) <= 8 {
+		var v int64
+		for i, b := range unscaled {
+			if v = v<<8 | int64(b); i == 0 {
+				v = int64(int8(b))
+			}
+		}
+		return AppendShortDecimal(dst, v, scale)
+	}
+	v := new(big.Int).SetBytes(unscaled)
+	if unscaled[0] >= 0x80 {
+		v.Sub(v, new(big.Int).Lsh(big.NewInt(1), uint(8*len(unscaled))))
+	}
+	return PlacePoint(v.Append(dst, 10), len(dst), scale)
+}
+
+// AppendShortDecimal appends the text of unscaled / 10^scale.
+func AppendShortDecimal(dst []byte, unscaled int64, scale int) []byte {
+	return PlacePoint(strconv.AppendInt(dst, unscaled, 10), len(dst), scale)
+}
+
+// PlacePoint divides by 10^scale the integer that text holds from start on.
+func PlacePoint(text []byte, start, scale int) []byte {
+	if text[start] == '-' {
+		start++
+	}
+	for ; scale < 0 && text[start] != '0'; scale++ {
+		text = append(text, '0')
+	}
+	if scale <= 0 {
+		return text
+	}
+	if digits := len(text) - start; digits <= scale {
+		zeros := scale + 1 - digits
+		text = append(text, make([]byte, zeros)...)
+		copy(text[start+zeros:], text[start:])
+		for i := range zeros {
+			text[start+i] = '0'
+		}
+	}
+	point := len(text) - scale
+	text = append(text, 0)
+	copy(text[point+1:], text[point:])
+	text[point] = '.'
+	return text
+}

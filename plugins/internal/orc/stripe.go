@@ -1,0 +1,136 @@
+package orc
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/columnar"
+)
+
+// stripe is a stripe whose footer has been read.
+type stripe struct {
+	*reader
+	places    map[streamKey]place
+	encodings []encoding
+	zoneName  string
+	// wanted is the size of the streams that will be read.
+	wanted int64
+	// opened has the streams of the column that is being set up.
+	opened []*stream
+	err    error
+}
+
+type streamKey struct{ column, kind int }
+
+type place struct{ offset, length int64 }
+
+type encoding struct {
+	kind    int
+	entries int64
+}
+
+func (r *reader) openStripe(index int, columns []int) ([]columnar.Values, error) {
+	info := r.stripes[index]
+	footer, err := r.readMessage(info.footerAt, info.footerLength)
+	if err != nil {
+		return nil, err
+	}
+	s := &stripe{reader: r, places: map[streamKey]place{}}
+	if err := s.parse(footer, info.offset); err != nil {
+		return nil, err
+	}
+	for _, column := range columns {
+		s.measure(r.top[column])
+	}
+	r.sections.Recycle()
+	readers := make([]columnar.Values, len(columns))
+	for i, column := range columns {
+		s.opened = nil
+		value := s.column(r.top[column])
+		readers[i] = valuesOf(value, s.opened)
+	}
+	return readers, s.err
+}
+
+func (s *stripe) parse(footer message, offset int64) error {
+	err := footer.each(func(field int, _ uint64, data message) {
+		if field == stripeZone {
+			s.zoneName = string(data)
+			return
+		}
+		n, err := data.numbers()
+		s.err = cmp.Or(s.err, err)
+		if field == stripeEncodings && len(s.encodings) < len(s.types) {
+			s.encodings = append(s.encodings, encoding{int(n[encodingKind]), n[encodingEntries]})
+		} else if field == stripeStreams {
+			if uint64(n[streamKind]) <= streamSecondary && uint64(n[streamColumn]) < uint64(len(s.types)) {
+				s.places[streamKey{int(n[streamColumn]), int(n[streamKind])}] = place{offset, n[streamSize]}
+			}
+			offset += n[streamSize]
+		}
+	})
+	if len(s.encodings) < len(s.types) {
+		return errDamaged
+	}
+	return cmp.Or(err, s.err)
+}
+
+func (s *stripe) measure(id int) {
+	for kind := range streamSecondary + 1 {
+		s.wanted += s.places[streamKey{id, kind}].length
+	}
+	for _, child := range s.types[id].children {
+		s.measure(child)
+	}
+}
+
+func (s *stripe) stream(id, kind int) *stream {
+	opened := &stream{reader: s.reader}
+	if at, ok := s.places[streamKey{id, kind}]; ok {
+		var err error
+		opened.section, err = s.sections.Open(s.in, at.offset, at.length, s.wanted)
+		s.err, opened.err = cmp.Or(s.err, err), err
+	}
+	s.opened = append(s.opened, opened)
+	return opened
+}
+
+func (s *stripe) ints(id, kind int, signed bool) *intRuns {
+	return &intRuns{stream: s.stream(id, kind), signed: signed, version2: s.encodings[id].kind >= encodingDirectV2}
+}
+
+// present is nil if the column has no NULLs.
+func (s *stripe) present(id int) *byteRuns {
+	if s.places[streamKey{id, streamPresent}].length == 0 {
+		return nil
+	}
+	return &byteRuns{stream: s.stream(id, streamPresent)}
+}
+
+// zone is where the writer's clocks were. Hive before 1.2 left it to the reader.
+func (s *stripe) zone() *time.Location {
+	if s.zoneName == "" {
+		return s.env.Formats.Zone
+	}
+	zone, err := engine.LoadZone(cmp.Or(map[string]string{"CTT": "Asia/Shanghai", "PST": "America/Los_Angeles"}[s.zoneName], s.zoneName))
+	if err != nil {
+		s.err = cmp.Or(s.err, fmt.Errorf("the time zone of its writer: %w", err))
+	}
+	return zone
+}
+
+func valuesOf(value valueReader, streams []*stream) columnar.Values {
+	return func(dst *engine.Column, rows int) error {
+		for ; rows > 0 && len(dst.Data) < columnar.EnoughBytes; rows-- {
+			value(dst)
+		}
+		for _, s := range streams {
+			if s.err != nil {
+				return s.err
+			}
+		}
+		return nil
+	}
+}

@@ -1,0 +1,186 @@
+package orc
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/columnar"
+	"github.com/dray-sync/dray/plugins/internal/compression"
+	"github.com/dray-sync/dray/plugins/internal/files"
+	"github.com/dray-sync/dray/plugins/internal/hive"
+)
+
+const (
+	writtenBlock = 64 << 10
+	// writerVersion tells readers that the column names are real, and which of Java's faults the file is free of.
+	writerVersion = 6
+)
+
+// Encoder is a [files.Encoder] of columns that have primitive Hive types.
+type Encoder struct {
+	Codec compression.Codec
+	// StripeBytes, if not zero, replaces columnar.GroupBytes.
+	StripeBytes int
+}
+
+func (e Encoder) NewFile(env *engine.Env, schema engine.Schema, out io.Writer, reject func(engine.DirtyRow) error) (files.RowWriter, error) {
+	columns, err := hive.Columns(schema)
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{out: bufio.NewWriterSize(out, writtenBlock), fitter: hive.NewFitter(env, columns, reject), limit: e.StripeBytes, offset: int64(len(magic))}
+	if w.blocks.Codec = e.Codec; w.limit == 0 {
+		w.limit = columnar.GroupBytes
+	}
+	for _, column := range columns {
+		w.columns = append(w.columns, newColumnWriter(w, column))
+	}
+	_, err = w.out.WriteString(magic)
+	return w, err
+}
+
+type writer struct {
+	out     *bufio.Writer
+	fitter  *hive.Fitter
+	columns []*columnWriter
+	limit   int
+
+	blocks compression.Blocks
+	packed []byte
+	arena  columnar.Arena
+	ints   []int64
+
+	// hoursEast is the zone in which the stripe's wall clocks are stored.
+	hoursEast        int64
+	stripeRows, rows int64
+	offset           int64
+	stripes          message
+}
+
+func (w *writer) Write(b *engine.Batch) error {
+	b, err := w.fitter.Fit(b)
+	if err != nil || b.Rows() == 0 {
+		return err
+	}
+	if err := w.chooseZone(b); err != nil {
+		return err
+	}
+	held := 0
+	for i, column := range w.columns {
+		if err := column.add(&b.Columns[i]); err != nil {
+			return err
+		}
+		held += column.unpacked()
+	}
+	if w.stripeRows += int64(b.Rows()); held+w.arena.Held >= w.limit {
+		return w.endStripe()
+	}
+	return nil
+}
+
+// chooseZone avoids the one second that ORC cannot tell from the next, the
+// last of 1969 in UTC, by starting a stripe whose zone has it at another wall clock.
+func (w *writer) chooseZone(b *engine.Batch) error {
+	const mostHoursEast = 14
+	ambiguous := func(hoursEast int64) bool {
+		return slices.ContainsFunc(b.Columns, func(c engine.Column) bool {
+			for row, nanos := range c.Nanos {
+				if c.Ints[row] == hoursEast*3600-1 && nanos >= oneMillisecond {
+					return true
+				}
+			}
+			return false
+		})
+	}
+	if !ambiguous(w.hoursEast) {
+		return nil
+	}
+	for hoursEast := range int64(mostHoursEast + 1) {
+		if !ambiguous(hoursEast) {
+			err := w.endStripe()
+			w.hoursEast = hoursEast
+			return err
+		}
+	}
+	return engine.Permanent(errors.New("ORC cannot hold these timestamps from the last second of each hour of 1970-01-01: write them as strings"))
+}
+
+func (w *writer) endStripe() error {
+	if w.stripeRows == 0 {
+		return nil
+	}
+	start := w.offset
+	var streams message
+	encodings := message{}.withBytes(stripeEncodings, message{}.withNumber(encodingKind, encodingDirect))
+	for i, column := range w.columns {
+		encoding, sinks := column.endStripe()
+		encodings = encodings.withBytes(stripeEncodings, encoding)
+		for _, kind := range sinks {
+			size, err := w.drain(&column.sinks[kind])
+			if err != nil {
+				return err
+			}
+			streams = streams.withBytes(stripeStreams,
+				message{}.withNumber(streamKind, int64(kind)).withNumber(streamColumn, int64(i+1)).withNumber(streamSize, size))
+		}
+	}
+	zone := "UTC"
+	if w.hoursEast > 0 {
+		zone = fmt.Sprintf("Etc/GMT-%d", w.hoursEast)
+	}
+	dataLength := w.offset - start
+	footerLength, err := w.drain(w.newSink(append(streams, encodings...).withBytes(stripeZone, []byte(zone))))
+	w.stripes = w.stripes.withBytes(footerStripes, message{}.withNumber(stripeOffset, start).withNumber(stripeIndexLength, 0).
+		withNumber(stripeDataLength, dataLength).withNumber(stripeFooterLength, footerLength).withNumber(stripeRows, w.stripeRows))
+	w.rows, w.stripeRows = w.rows+w.stripeRows, 0
+	return err
+}
+
+func (w *writer) newSink(plain []byte) *sink {
+	return &sink{writer: w, plain: plain, spool: columnar.Spool{Arena: &w.arena}}
+}
+
+func (w *writer) drain(s *sink) (size int64, err error) {
+	if err := s.pack(true); err != nil {
+		return 0, err
+	}
+	size = s.spool.Size
+	w.offset += size
+	return size, s.spool.Drain(w.out)
+}
+
+func (w *writer) Close() error {
+	if err := w.endStripe(); err != nil {
+		return err
+	}
+	footerLength, err := w.drain(w.newSink(w.footer()))
+	if err != nil {
+		return err
+	}
+	post := message{}.withNumber(postFooterLength, footerLength).withNumber(postCompression, int64(slices.Index(codecs(), w.blocks.Codec))).
+		withNumber(postBlockSize, writtenBlock).withBytes(postVersion, []byte{0, 12}).
+		withNumber(postWriterVersion, writerVersion).withBytes(postMagic, []byte(magic))
+	_, _ = w.out.Write(append(post, byte(len(post)))) // Flush repeats the error.
+	return w.out.Flush()
+}
+
+func (w *writer) footer() message {
+	root := message{}.withNumber(typeKind, kindStruct)
+	var children []byte
+	var types message
+	statistics := message{}.withBytes(footerStatistics, message{}.withNumber(statisticsValues, w.rows).withNumber(statisticsHasNull, 0))
+	for i, c := range w.columns {
+		children, root = binary.AppendUvarint(children, uint64(i+1)), root.withBytes(typeFieldNames, []byte(c.Name))
+		types = types.withBytes(footerTypes, c.describe())
+		statistics = statistics.withBytes(footerStatistics,
+			message{}.withNumber(statisticsValues, w.rows-c.nulls).withNumber(statisticsHasNull, min(c.nulls, 1)))
+	}
+	footer := message{}.withNumber(footerHeaderLength, int64(len(magic))).withNumber(footerContentLength, w.offset)
+	footer = append(append(footer, w.stripes...).withBytes(footerTypes, root.withBytes(typeChildren, children)), types...)
+	return append(footer.withNumber(footerRows, w.rows), statistics...).withNumber(footerIndexStride, 0).withNumber(footerCalendar, calendarGregorian)
+}

@@ -1,0 +1,200 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/columnar"
+	"github.com/dray-sync/dray/plugins/internal/compression"
+	"github.com/dray-sync/dray/plugins/internal/files"
+)
+
+// codecs is indexed by CompressionCodec.
+func codecs() []compression.Codec {
+	return []compression.Codec{
+		compression.None, compression.RawSnappy, compression.Gzip, "lzo", compression.Brotli, compression.HadoopLZ4, compression.Zstd, compression.RawLZ4,
+	}
+}
+
+// Source opens files for a [columnar.Decoder].
+type Source struct {
+	// WallClocks takes INT96 values for wall clocks rather than instants.
+	WallClocks bool
+}
+
+type reader struct {
+	Source
+	env     *engine.Env
+	in      *files.Input
+	footer  format.FileMetaData
+	columns []shape
+	leaves  []*node
+	julian  bool
+
+	sections columnar.Sections
+	blocks   map[compression.Codec]*compression.Blocks
+	// chunks keeps each column's memory from one row group to the next.
+	chunks []*chunk
+}
+
+// ReadFooter reads a file's schema and row groups.
+func (s Source) ReadFooter(env *engine.Env, in *files.Input) (*columnar.File, error) {
+	if err := in.Expect("parquet"); err != nil {
+		return nil, err
+	}
+	r := &reader{Source: s, env: env, in: in, blocks: map[compression.Codec]*compression.Blocks{}}
+	if err := r.readTail(); err != nil {
+		return nil, err
+	}
+	root, _, err := parseNodes(r.footer.Schema, 0)
+	if err != nil || len(root.children) == 0 {
+		return nil, errors.Join(errors.New("it has no valid schema"), err)
+	}
+	r.leaves, r.julian = root.number(nil), countsByJulian(&r.footer)
+	file := &columnar.File{Rows: r.footer.NumRows, Open: r.openGroup}
+	for _, n := range root.children {
+		column, kind := shapeOf(n).column(s.WallClocks)
+		field := column.Field()
+		field.Kind = kind
+		r.columns, file.Schema = append(r.columns, shapeOf(n)), append(file.Schema, field)
+	}
+	return file, r.listGroups(file)
+}
+
+func (r *reader) readTail() error {
+	const trailer = 8
+	tail, err := columnar.Tail(r.in, nil, 16<<10)
+	switch {
+	case err != nil:
+		return err
+	case strings.HasSuffix(string(tail), "PARE"):
+		return errors.New("it is encrypted, which Dray cannot read")
+	case len(tail) < len(magic)+trailer || !strings.HasSuffix(string(tail), magic):
+		return errors.New("it does not end as a Parquet file does: it is cut short or still being written")
+	}
+	length := int64(binary.LittleEndian.Uint32(tail[len(tail)-trailer:])) + trailer
+	if length > r.in.Size {
+		return errDamaged
+	}
+	if tail, err = columnar.Tail(r.in, tail, length); err != nil {
+		return err
+	}
+	if _, err := unmarshal(tail[int64(len(tail))-length:], &r.footer); err != nil {
+		return fmt.Errorf("its footer does not parse (%w): %w", err, errDamaged)
+	}
+	if r.footer.EncryptionAlgorithm.Value != nil {
+		return errors.New("it has encrypted columns, which Dray cannot read")
+	}
+	return nil
+}
+
+// unmarshal decodes the struct that data starts with, and returns its size.
+func unmarshal[T any](data []byte, into *T) (size int, err error) {
+	r := new(thrift.CompactProtocol).NewReaderFromBytes(data)
+	err = thrift.NewDecoder(boundedLists{r, len(data)}).Decode(into)
+	return r.BytesRead(), err
+}
+
+// boundedLists keeps the library from making room for more items than there are bytes.
+type boundedLists struct {
+	thrift.BytesReader
+	size int
+}
+
+func (r boundedLists) ReadList() (thrift.List, error) {
+	const mostItems = 1 << 20
+	list, err := r.BytesReader.ReadList()
+	if int(list.Size) > min(r.size-r.BytesRead(), mostItems) {
+		return thrift.List{}, errors.New("a list is too long")
+	}
+	return list, err
+}
+
+func (r *reader) listGroups(file *columnar.File) error {
+	var used []string
+	for _, g := range r.footer.RowGroups {
+		if len(g.Columns) != len(r.leaves) {
+			return errDamaged
+		}
+		file.Groups = append(file.Groups, columnar.Group{Offset: startOf(&g.Columns[0].MetaData), Rows: g.NumRows})
+		for i := range g.Columns {
+			codec := g.Columns[i].MetaData.Codec
+			if g.Columns[i].FilePath != "" {
+				return errors.New("it only sums up other files: read those")
+			}
+			if uint(codec) >= uint(len(codecs())) || codec == format.LZO {
+				return errors.New("it is compressed with LZO or a codec that Dray does not know: write it with snappy, gzip or zstd")
+			}
+			if name := string(codecs()[codec]); !slices.Contains(used, name) {
+				used = append(used, name)
+			}
+		}
+	}
+	file.Compression = strings.Join(used, ",")
+	return nil
+}
+
+func startOf(m *format.ColumnMetaData) int64 {
+	if m.DictionaryPageOffset > 0 && (m.DictionaryPageOffset < m.DataPageOffset || m.DataPageOffset == 0) {
+		return m.DictionaryPageOffset
+	}
+	return m.DataPageOffset
+}
+
+var oldWriter = regexp.MustCompile(`^parquet-mr( version 1\.[0-8]\..*)?$`)
+
+// countsByJulian goes by what the writer says, or else by its age.
+func countsByJulian(footer *format.FileMetaData) bool {
+	julian := oldWriter.MatchString(footer.CreatedBy)
+	for _, entry := range footer.KeyValueMetadata {
+		switch entry.Key {
+		case "writer.date.proleptic":
+			return entry.Value == "false"
+		case "org.apache.spark.legacyDateTime":
+			return true
+		case "org.apache.spark.version":
+			julian = strings.HasPrefix(entry.Value, "2.")
+		}
+	}
+	return julian
+}
+
+func (r *reader) openGroup(group int, columns []int) ([]columnar.Values, error) {
+	metadata := r.footer.RowGroups[group].Columns
+	var total int64
+	for _, column := range columns {
+		for leaf := r.columns[column].firstLeaf; leaf < r.columns[column].endLeaf; leaf++ {
+			total += metadata[leaf].MetaData.TotalCompressedSize
+		}
+	}
+	r.sections.Recycle()
+	readers, used := make([]columnar.Values, len(columns)), 0
+	for i, column := range columns {
+		s, first := r.columns[column], used
+		for leaf := s.firstLeaf; leaf < s.endLeaf; leaf++ {
+			if used == len(r.chunks) {
+				r.chunks = append(r.chunks, &chunk{})
+			}
+			if err := r.chunks[used].open(r, r.leaves[leaf], &metadata[leaf].MetaData, total); err != nil {
+				return nil, err
+			}
+			used++
+		}
+		if s.form != "" {
+			readers[i] = newAssembler(r, s, r.chunks[first:used]).read
+			continue
+		}
+		if readers[i] = r.chunks[first].read; metadata[s.firstLeaf].MetaData.NumValues != r.footer.RowGroups[group].NumRows {
+			return nil, fmt.Errorf("column %s has another number of rows than the footer counts: %w", s.name, errDamaged)
+		}
+	}
+	return readers, nil
+}

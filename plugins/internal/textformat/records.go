@@ -1,0 +1,102 @@
+package textformat
+
+import (
+	"bytes"
+	"io"
+
+	"golang.org/x/text/encoding"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/files"
+)
+
+// Records makes rows of text that a container format has cut into lines or fields.
+type Records struct {
+	rows    *rowReader
+	fields  *scanner
+	charset *encoding.Decoder
+	where   func() string
+}
+
+// DescribeRecords is Describe for a container whose first record has this many fields.
+func (d *Decoder) DescribeRecords(env *engine.Env, width int, src *engine.Source) (known bool, err error) {
+	if src.Ragged = d.picks == nil; src.Ragged {
+		src.Schema = make(engine.Schema, width)
+		return width > 0, nil
+	}
+	src.Schema, err = files.SchemaOf(d.picks, env.Formats)
+	return true, err
+}
+
+// NewRecords fills out; where names the place of the latest record. Only Split
+// may be called if out is nil.
+func (d *Decoder) NewRecords(env *engine.Env, out *engine.Output, where func() string) *Records {
+	r := &Records{rows: newRowReader(d, env, out), fields: newScanner(d.syntax, io.MultiReader(), 0, 0), where: where}
+	if d.encoding != nil {
+		r.charset = d.encoding.NewDecoder()
+	}
+	return r
+}
+
+func (r *Records) toUTF8(text []byte) []byte {
+	if r.charset == nil || len(text) == 0 {
+		return text
+	}
+	converted, _ := r.charset.Bytes(text) // A bad byte becomes U+FFFD, which makes the row dirty.
+	return converted
+}
+
+// Split cuts a line, in which a line break is ordinary text. The fields last until the next call.
+func (r *Records) Split(line []byte) [][]byte {
+	s, line := r.fields, r.toUTF8(line)
+	if s.escape == 0 || bytes.IndexByte(line, s.escape) < 0 {
+		s.split(line)
+		return s.fields
+	}
+	s.fields, s.scratch = s.fields[:0], s.scratch[:0]
+	for start, i := 0, 0; i <= len(line); i++ {
+		switch {
+		case i+1 < len(line) && line[i] == s.escape:
+			i++
+		case i == len(line) || bytes.HasPrefix(line[i:], s.delimiter):
+			r.addField(line[start:i])
+			start = i + len(s.delimiter)
+			i = start - 1
+		}
+	}
+	return s.fields
+}
+
+func (r *Records) addField(field []byte) {
+	switch s := r.fields; {
+	case s.isNull(field):
+		s.fields = append(s.fields, nil)
+	case s.escape != 0:
+		s.fields = append(s.fields, s.unescape(field, s.escape))
+	default:
+		s.fields = append(s.fields, field)
+	}
+}
+
+// AddLine adds the row that a line holds.
+func (r *Records) AddLine(line []byte) error { return r.AddValues(r.Split(line)) }
+
+// AddFields adds a row whose fields are still in the file's encoding, escapes and NULL.
+func (r *Records) AddFields(fields [][]byte) error {
+	s := r.fields
+	s.fields, s.scratch = s.fields[:0], s.scratch[:0]
+	for _, field := range fields {
+		r.addField(r.toUTF8(field))
+	}
+	return r.AddValues(s.fields)
+}
+
+// AddValues adds a row of plain UTF-8 values, with nil for NULL.
+func (r *Records) AddValues(values [][]byte) error {
+	dirty, err := r.rows.appendRow(values)
+	if dirty != nil {
+		dirty.Where = r.where()
+		return r.rows.out.Reject(*dirty)
+	}
+	return err
+}
