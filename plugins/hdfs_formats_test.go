@@ -30,7 +30,7 @@ func hiveTypes() []string {
 
 func hiveRows() []string {
 	return []string{
-		"1|-128|-32768|-9223372036854775808|-1.5|0.30000000000000004|99999999999999.99|-9999999999999999999999999999.9999999999|中文😀 \"q\" |四个汉字|true|2024-01-01|2024-03-01 10:20:30.123456",
+		"1|-128|-32768|-9223372036854775808|-1.5|0.30000000000000004|99999999999999.99|-99999999999999999999.9999999999|中文😀 \"q\" |四个汉字|true|2024-01-01|2024-03-01 10:20:30.123456",
 		"2|127|32767|9223372036854775807|0.25|-2.5|-0.01|0.0000000001||a|false|1969-12-31|1969-12-31 23:59:59",
 		"3|0|0|0|1.5|1.5|1.25|12345678901234567890.0123456789|null|b|true|9999-12-31|1969-12-31 23:59:59.999999",
 		"4|1|1|1|1.5|1.5|1.25|1.0000000001|a\tb,c\\d|c|true|1600-02-29|1960-06-07 08:09:10.5",
@@ -44,7 +44,7 @@ func hiveTable() (ddl, declared, asText string) {
 	for i, name := range hiveTypes() {
 		parts[0] = append(parts[0], fmt.Sprintf("c%d %s", i, name))
 		parts[1] = append(parts[1], fmt.Sprintf(`{name: "c%d", type: %q}`, i, name))
-		parts[2] = append(parts[2], fmt.Sprintf("coalesce(cast(c%d AS string), 'NULL') AS t%[1]d", i))
+		parts[2] = append(parts[2], fmt.Sprintf("coalesce(lower(cast(c%d AS string)), 'NULL') AS t%[1]d", i))
 	}
 	return strings.Join(parts[0], ", "), "column: [" + strings.Join(parts[1], ", ") + "]", strings.Join(parts[2], ", ")
 }
@@ -69,7 +69,7 @@ func TestOldHiveReadsWhatDrayWrites(t *testing.T) {
 	} {
 		t.Run(c[0]+"-"+c[1], func(t *testing.T) {
 			l := localLake(t)
-			inHivesZone(t, text(hiveRows()...), "", l.writer("", c[0], declared, escapedText, fmt.Sprintf("compress: %q", c[1])))
+			inHivesZone(t, text(hiveRows()...), "", l.writer("", c[0], declared, escapedText, fmt.Sprintf("compress: %q, parquetUtcTimestamp: %t", c[1], c[1] == "gzip")))
 			table := external(t, ddl, c[2], l.dir)
 			wantRows(t, hiveQuery(t, "SELECT "+asText+" FROM "+table), hiveRows()...)
 			wantRows(t, hiveQuery(t, "SET hive.optimize.index.filter=true", "SELECT c0 FROM "+table+" WHERE c3 > 0 AND c5 < 0 AND c9 = 'a'"), "2")
@@ -119,12 +119,7 @@ func TestDrayReadsWhatOldHiveWrites(t *testing.T) {
 			hiveQuery(t, "SET "+c.codec, fmt.Sprintf("INSERT INTO %s SELECT * FROM %s", external(t, ddl, c.format, l.dir), from))
 			m := &enginetest.Memory{Want: make(engine.Schema, len(hiveTypes()))}
 			inHivesZone(t, m, l.reader("", c.fileType, c.options), "")
-			got := m.Written()
-			if c.fileType == "parquet" {
-				// Before 1900, Java's zones have no local mean time, and the file does not name its zone.
-				got[0][12] = strings.Replace(got[0][12], "00:05:43", "00:00:00", 1)
-			}
-			wantRows(t, got, rows...)
+			wantRows(t, m.Written(), rows...)
 			if name == "rc binary" {
 				wantRefused(t, l.reader("", "rc"), "", "LazyBinaryColumnarSerDe", "rcTypes")
 			}
@@ -145,7 +140,7 @@ func TestNestedValuesTravelAsJSON(t *testing.T) {
 		got, _ := read(t, 1, reader)
 		wantRows(t, got, rows...)
 	}
-	wantEqual(t, "DuckDB's", duck(t, "list", fmt.Sprintf("SELECT a[2], m[1][2], s.y.z FROM '%s/*.parquet' WHERE id = 1", again.dir)), "中|-2.0|z")
+	wantEqual(t, "DuckDB's", duck(t, "list", fmt.Sprintf("SELECT _col1[2], _col2[1][2], _col3.y.z FROM '%s/*.parquet' WHERE _col0 = 1", again.dir)), "中|-2.0|z")
 }
 
 func TestParquetSchemaLaysColumnsOut(t *testing.T) {

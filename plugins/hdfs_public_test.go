@@ -102,6 +102,10 @@ func wantSameRows(t *testing.T, schema engine.Schema, got [][]string, want []any
 				var raw []byte
 				_, _ = fmt.Sscanf(got[row][i], "%x", &raw)
 				value = spellBytes(raw)
+			case field.Native == "decimal":
+				// The expected rows cut Hive 0.11's unbounded decimals to six places. Dray keeps every digit.
+				whole, fraction, _ := strings.Cut(got[row][i], ".")
+				value = fmt.Sprintf("%s.%.6s0", whole, fraction)
 			case strings.Contains(field.Native, "<"):
 				value = parseJSON(t, []byte(got[row][i]))
 			}

@@ -179,7 +179,7 @@ func TestPartitionByGivesEachPartitionOneFile(t *testing.T) {
 	wantEqual(t, "files", len(l.files()), partitions)
 	spilled, _ := os.ReadDir(os.TempDir())
 	wantEqual(t, "temporary files", len(spilled), 0)
-	wantEqual(t, "rows", duck(t, "list", fmt.Sprintf(`SELECT count(DISTINCT id), count(*), bool_and(id %% %d = p AND length(pad) = 400) FROM '%s/*/*'`, partitions, l.dir)),
+	wantEqual(t, "rows", duck(t, "list", fmt.Sprintf(`SELECT count(DISTINCT id), count(*), bool_and(id %% %d = p AND length(pad) = 400) FROM '%s/*/*.parquet'`, partitions, l.dir)),
 		"60000|60000|true")
 }
 

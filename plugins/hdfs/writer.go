@@ -139,7 +139,10 @@ func (w *writer) Plan(ctx context.Context, env *engine.Env, src *engine.Source) 
 		return nil, err
 	}
 	defer store.Close()
-	if err := cmp.Or(w.checkPath(ctx, env, store, dir), w.CheckFolder(ctx, store, dir, routing.Routes())); err != nil {
+	if err = w.checkPath(ctx, env, store, dir); err == nil {
+		err = w.CheckFolder(ctx, store, dir, routing.Routes())
+	}
+	if err != nil {
 		return nil, err
 	}
 	w.warnOfSurprises(env)

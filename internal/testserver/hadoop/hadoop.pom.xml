@@ -22,7 +22,11 @@
       <artifactId>hadoop-common</artifactId>
       <version>${hadoop}</version>
       <exclusions>
-        <!-- It brings a second, older Netty. -->
+        <!-- These clash with the ASM of WebHDFS, and with the DataNode's Netty. -->
+        <exclusion>
+          <groupId>org.ow2.asm</groupId>
+          <artifactId>asm</artifactId>
+        </exclusion>
         <exclusion>
           <groupId>org.apache.zookeeper</groupId>
           <artifactId>zookeeper</artifactId>

@@ -77,6 +77,10 @@ func StartCluster(o Options) (*Cluster, error) {
 	j.writeSite("conf/core-site.xml", server)
 	j.writeSite("conf/hdfs-site.xml", server)
 	j.writeSite("client/core-site.xml", c.Client)
+	// The web servers need these folders, which the jars lack.
+	for _, app := range []string{"hdfs", "datanode", "static"} {
+		j.Write("conf/webapps/"+app+"/index.html", "")
+	}
 	j.compile("Cluster")
 	if o.JVM == nil {
 		o.JVM = []string{"-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"}

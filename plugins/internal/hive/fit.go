@@ -113,6 +113,8 @@ func (f *Fitter) fitColumn(i, rows int) {
 		}
 		if !f.AsText && c.Kind >= engine.Date && slices.Min(c.Ints) < FirstGregorianDay*t.perDay() {
 			f.warn(i, "Hive 2 and Spark 2 will read the dates before 1582-10-15 some days off")
+		} else if c.Kind == engine.Instant && slices.Min(c.Ints) < year1900 {
+			f.warn(i, "Hive 2 and Spark 2 may read the times before 1900 some minutes off")
 		}
 	}
 }

@@ -168,19 +168,9 @@ func (s *stripe) timestamps(id int, zone *time.Location) valueReader {
 		case unix < 0 && nanos >= oneMillisecond:
 			unix--
 		}
-		if unix = javaWallClock(zone, unix); julian {
+		if unix = hive.JavaWallClock(zone, unix); julian {
 			unix = hive.SecondFromJulian(unix)
 		}
 		dst.AppendTimestamp(unix, int32(nanos))
 	}
-}
-
-// javaWallClock follows java.util.TimeZone, which has today's standard time
-// for all times before 1900, and no local mean time.
-func javaWallClock(zone *time.Location, unix int64) int64 {
-	const year1900, halfYear = -2_208_988_800, 182 * 86_400
-	if unix >= year1900 {
-		return engine.WallClock(zone, unix)
-	}
-	return unix + min(engine.WallClock(zone, epoch), engine.WallClock(zone, epoch+halfYear)-halfYear) - epoch
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"math"
 	"strings"
+	"time"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -37,7 +38,7 @@ func floorDivide(a, b int64) (quotient, remainder int64) {
 	return a / b, a % b
 }
 
-func converterOf(leaf *node, kind engine.Kind, julian bool) converter {
+func converterOf(leaf *node, kind engine.Kind, julian bool, zone *time.Location) converter {
 	switch {
 	case kind == engine.Bool:
 		return func(dst *engine.Column, raw []byte) { dst.AppendInt(int64(raw[0])) }
@@ -51,8 +52,10 @@ func converterOf(leaf *node, kind engine.Kind, julian bool) converter {
 			dst.Data = hive.AppendShortDecimal(dst.Data, integerOf(raw), leaf.scale)
 			dst.EndValue()
 		}
-	case kind == engine.Timestamp || kind == engine.Instant:
-		return timestampConverter(leaf, julian)
+	case kind == engine.Timestamp:
+		return timestampConverter(leaf, julian, time.UTC)
+	case kind == engine.Instant:
+		return timestampConverter(leaf, julian, zone)
 	case kind == engine.Time:
 		nanos := 1e9 / leaf.perSecond()
 		return func(dst *engine.Column, raw []byte) { dst.AppendInt(integerOf(raw) * nanos) }
@@ -78,7 +81,7 @@ func converterOf(leaf *node, kind engine.Kind, julian bool) converter {
 	return (*engine.Column).AppendBytes
 }
 
-func timestampConverter(leaf *node, julian bool) converter {
+func timestampConverter(leaf *node, julian bool, zone *time.Location) converter {
 	perSecond := leaf.perSecond()
 	return func(dst *engine.Column, raw []byte) {
 		var seconds, nanos int64
@@ -92,7 +95,7 @@ func timestampConverter(leaf *node, julian bool) converter {
 			nanos *= 1e9 / perSecond
 		}
 		if julian {
-			seconds = hive.SecondFromJulian(seconds)
+			seconds = hive.InstantFromOldJava(zone, seconds)
 		}
 		dst.AppendTimestamp(seconds, int32(nanos))
 	}

@@ -35,7 +35,7 @@ func (p *binaryPrinter) print(cells [][]byte) error {
 				return fmt.Errorf("the value of column %d is not of type %s: check rcTypes", i, t)
 			}
 			if kind == engine.Timestamp {
-				p.one.Kind = engine.Instant
+				p.one.Kind, p.one.Ints[0] = engine.Instant, hive.InstantFromOldJava(p.formats.Zone, p.one.Ints[0])
 			}
 			start := len(p.text)
 			p.text = engine.Formats{Zone: p.formats.Zone}.Printer(p.one.Kind)(p.text, &p.one, 0)
@@ -102,6 +102,6 @@ func appendTimestamp(dst *engine.Column, cell []byte) (ok bool) {
 			nanos *= 10
 		}
 	}
-	dst.AppendTimestamp(hive.SecondFromJulian(seconds), int32(nanos))
+	dst.AppendTimestamp(seconds, int32(nanos))
 	return ok && len(rest) == 0
 }
