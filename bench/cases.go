@@ -15,6 +15,7 @@ type speedCase struct {
 	table     table
 	reference reference
 	maxRatio  float64
+	noDataX   bool
 }
 
 func speedCases(s settings) []speedCase {
@@ -27,6 +28,21 @@ func speedCases(s settings) []speedCase {
 		{route: route{mysql, csvFiles}, table: full, reference: quickDump(), maxRatio: 1.0},
 		{route: route{csvFiles, csvFiles}, label: "10-rows", table: table{rows: 10}, reference: tunedDataX(), maxRatio: 0.2},
 	}
+}
+
+// fileCases leave DataX out, whose HDFS plugins need a Hadoop of their own.
+func fileCases(s settings) []speedCase {
+	cases := []speedCase{
+		{route: route{csvFiles, parquet}, reference: duckToParquet(), maxRatio: 1.3},
+		{route: route{parquet, csvFiles}, reference: duckToCSV(), maxRatio: 1.3},
+		{route: route{csvFiles, orc}, reference: drayOn(route{csvFiles, parquet}), maxRatio: 1.5},
+		{route: route{orc, csvFiles}, reference: drayOn(route{parquet, csvFiles}), maxRatio: 1.5},
+		{route: route{hdfs, hdfs}, reference: hadoopCopy(), maxRatio: 1.0},
+	}
+	for i := range cases {
+		cases[i].table, cases[i].noDataX = table{rows: s.rows}, true
+	}
+	return cases
 }
 
 func (c speedCase) name() string {
@@ -59,6 +75,9 @@ func memoryCases(s settings) []memoryCase {
 		cases = append(cases,
 			memoryCase{route: r, table: table{rows: s.rows}, maxBytes: limit, baseline: table{rows: s.rows / 10}, maxGrowth: same},
 			memoryCase{route: r, table: table{rows: s.wideRows, wide: true}, maxBytes: limit})
+	}
+	for _, r := range []route{{csvFiles, parquet}, {parquet, csvFiles}, {csvFiles, orc}, {orc, csvFiles}} {
+		cases = append(cases, memoryCase{route: r, table: table{rows: s.wideRows, wide: true}, maxBytes: 512 * megabyte})
 	}
 	return cases
 }

@@ -21,6 +21,9 @@ const (
 	postgres storeName = "pg"
 	mysql    storeName = "mysql"
 	csvFiles storeName = "csv"
+	parquet  storeName = "parquet"
+	orc      storeName = "orc"
+	hdfs     storeName = "hdfs"
 )
 
 // store is a system that jobs read and write. It has one source for each table,
@@ -43,6 +46,9 @@ type lab struct {
 	files    *fileStore
 	postgres *postgresStore
 	mysql    *mysqlStore
+	hdfs     *hdfsStore
+	// dray is the binary, if there is one.
+	dray     string
 	cleanups []func()
 }
 
@@ -52,11 +58,15 @@ func newLab(dir string, postgres, mysql databases, progress *log.Logger) *lab {
 		dir: dir, files: files,
 		postgres: &postgresStore{postgres, files, progress},
 		mysql:    &mysqlStore{mysql, files, progress},
+		hdfs:     &hdfsStore{files: files},
 	}
 }
 
 func (l *lab) store(name storeName) store {
-	return map[storeName]store{postgres: l.postgres, mysql: l.mysql, csvFiles: l.files}[name]
+	return map[storeName]store{
+		postgres: l.postgres, mysql: l.mysql, csvFiles: l.files, hdfs: l.hdfs,
+		parquet: &columnarStore{l, parquet}, orc: &columnarStore{l, orc},
+	}[name]
 }
 
 // openLab starts servers that are as durable as they ship, with room enough that
@@ -141,6 +151,9 @@ func (l *lab) adopt(ctx context.Context, server *testserver.Server) (d databases
 }
 
 func (l *lab) close() {
+	if l.hdfs != nil && l.hdfs.cluster != nil {
+		l.hdfs.cluster.Stop()
+	}
 	for _, cleanup := range slices.Backward(l.cleanups) {
 		cleanup()
 	}

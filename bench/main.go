@@ -79,7 +79,7 @@ func parseFlags(args []string) (settings, error) {
 }
 
 func run(ctx context.Context, s settings, out io.Writer, progress *log.Logger) error {
-	speed := slices.DeleteFunc(speedCases(s), func(c speedCase) bool { return !s.cases.MatchString(c.name()) })
+	speed := slices.DeleteFunc(append(speedCases(s), fileCases(s)...), func(c speedCase) bool { return !s.cases.MatchString(c.name()) })
 	memory := slices.DeleteFunc(memoryCases(s), func(c memoryCase) bool { return !s.cases.MatchString(c.name()) })
 	if len(speed)+len(memory) == 0 {
 		return fmt.Errorf("no case matches %q; try ^speed/, ^memory/ or a route such as pg-to-csv", s.cases)
@@ -95,7 +95,7 @@ func run(ctx context.Context, s settings, out io.Writer, progress *log.Logger) e
 		return err
 	}
 	defer lab.close()
-	r.lab = lab
+	r.lab, lab.dray = lab, r.binary
 	if s.prepareOnly {
 		return r.prepare(ctx, speed, memory)
 	}

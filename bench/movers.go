@@ -27,46 +27,56 @@ type mover func(ctx context.Context, l *lab, r route, t table) (usage, error)
 
 // jobFile is the same for Dray and DataX.
 func jobFile(l *lab, r route, t table) object {
+	return jobOf(l.store(r.from).reader(t), l.store(r.to).writer(t))
+}
+
+func jobOf(reader, writer plugin) object {
 	return object{"job": object{
 		"setting": object{"speed": object{"channel": channels}, "errorLimit": object{"record": 0}},
-		"content": []object{{"reader": l.store(r.from).reader(t), "writer": l.store(r.to).writer(t)}},
+		"content": []object{{"reader": reader, "writer": writer}},
 	}}
 }
 
-func drayMover(binary string) (mover, error) {
+func findDray(binary string) (string, error) {
 	binary, err := filepath.Abs(binary)
 	if err == nil {
 		_, err = exec.LookPath(binary)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("no dray to measure; run `make build`, or name it with -dray: %w", err)
+		return "", fmt.Errorf("no dray to measure; run `make build`, or name it with -dray: %w", err)
 	}
-	return func(ctx context.Context, l *lab, r route, t table) (usage, error) {
-		path, err := saveJob(l, "dray-"+r.String(), jobFile(l, r, t))
-		if err != nil {
-			return usage{}, err
-		}
-		var summary bytes.Buffer
-		cmd := moverCommand(ctx, l, binary, "run", path, "--json")
-		cmd.Stdout = &summary
-		used, err := runTogether(cmd)
-		if err != nil {
-			return usage{}, fmt.Errorf("%w\n%s", err, &summary)
-		}
-		return used, checkSummary(summary.Bytes(), t.rows)
-	}, nil
+	return binary, nil
+}
+
+func drayMover(ctx context.Context, l *lab, r route, t table) (usage, error) {
+	return l.runDray(ctx, jobFile(l, r, t), r.String(), t)
+}
+
+func (l *lab) runDray(ctx context.Context, job object, name string, t table) (usage, error) {
+	path, err := saveJob(l, "dray-"+name, job)
+	if err != nil {
+		return usage{}, err
+	}
+	var summary bytes.Buffer
+	cmd := moverCommand(ctx, l, l.dray, "run", path, "--json")
+	cmd.Stdout = &summary
+	used, err := runTogether(cmd)
+	if err != nil {
+		return usage{}, fmt.Errorf("%w\n%s", err, &summary)
+	}
+	return used, checkSummary(summary.Bytes(), t.rows)
 }
 
 func checkSummary(text []byte, rows int) error {
 	type summary struct {
-		State                string
-		Read, Written, Dirty int
+		State                                string
+		Read, Written, Dirty, UncountedFiles int
 	}
 	var got summary
 	if err := json.Unmarshal(text, &got); err != nil {
 		return fmt.Errorf("dray's summary %q: %w", text, err)
 	}
-	if want := (summary{State: "succeeded", Read: rows, Written: rows}); got != want {
+	if want := (summary{State: "succeeded", Read: rows, Written: rows}); got != want && got != (summary{State: want.State, UncountedFiles: sourceParts}) {
 		return fmt.Errorf("dray reports %+v, want %+v", got, want)
 	}
 	return nil

@@ -13,14 +13,16 @@ type reference struct {
 	name string
 	// from is the store it reads, which may differ from the case's.
 	from storeName
-	// move fills the case's target. It is nil where the reference is DataX, which runs anyway.
+	// move fills the target. It is nil where the reference is DataX, which runs anyway.
 	move func(ctx context.Context, l *lab, t table) (usage, error)
+	// to is the store it writes, if that is not the case's.
+	to storeName
 }
 
 func tunedDataX() reference { return reference{name: "DataX, tuned"} }
 
 func copyPipe() reference {
-	return reference{"psql binary COPY pipe", postgres, func(ctx context.Context, l *lab, t table) (usage, error) {
+	return reference{name: "psql binary COPY pipe", from: postgres, move: func(ctx context.Context, l *lab, t table) (usage, error) {
 		out := l.postgres.source.Client(ctx, "-c", "COPY "+t.name()+" TO STDOUT (FORMAT binary)")
 		in := l.postgres.target.Client(ctx, "-c", "COPY "+targetTable+" FROM STDIN (FORMAT binary)")
 		return runPipe(out, in)
@@ -28,7 +30,7 @@ func copyPipe() reference {
 }
 
 func loadData() reference {
-	return reference{"two LOAD DATA at once", csvFiles, func(ctx context.Context, l *lab, t table) (usage, error) {
+	return reference{name: "two LOAD DATA at once", from: csvFiles, move: func(ctx context.Context, l *lab, t table) (usage, error) {
 		var loads []*exec.Cmd
 		for _, path := range l.files.sourceFiles(t) {
 			loads = append(loads, loadDataCommand(ctx, l.mysql.target, targetTable, path))
@@ -38,14 +40,38 @@ func loadData() reference {
 }
 
 func copyToFile() reference {
-	return reference{"psql COPY", postgres, func(ctx context.Context, l *lab, t table) (usage, error) {
+	return reference{name: "psql COPY", from: postgres, move: func(ctx context.Context, l *lab, t table) (usage, error) {
 		return runIntoTarget(l, "rows.csv", l.postgres.source.Client(ctx, "-c", "COPY "+t.name()+" TO STDOUT "+postgresCSV))
 	}}
 }
 
 func quickDump() reference {
-	return reference{"mysql --quick", mysql, func(ctx context.Context, l *lab, t table) (usage, error) {
+	return reference{name: "mysql --quick", from: mysql, move: func(ctx context.Context, l *lab, t table) (usage, error) {
 		return runIntoTarget(l, "rows.tsv", dumpCommand(ctx, l.mysql.source, t.name()))
+	}}
+}
+
+func duckToParquet() reference {
+	return reference{name: "DuckDB", from: csvFiles, move: func(ctx context.Context, l *lab, t table) (usage, error) {
+		return runDuck(ctx, csvToParquet(t, l.files.sourceFiles(t), filepath.Join(l.files.targetDir(), "rows.parquet")))
+	}}
+}
+
+func duckToCSV() reference {
+	return reference{name: "DuckDB", from: parquet, move: func(ctx context.Context, l *lab, t table) (usage, error) {
+		return runDuck(ctx, parquetToCSV((&columnarStore{l, parquet}).sourceDir(t), filepath.Join(l.files.targetDir(), "rows.csv")))
+	}}
+}
+
+func drayOn(r route) reference {
+	return reference{name: "Dray, " + r.String(), from: r.from, to: r.to, move: func(ctx context.Context, l *lab, t table) (usage, error) {
+		return l.runDray(ctx, jobFile(l, r, t), r.String(), t)
+	}}
+}
+
+func hadoopCopy() reference {
+	return reference{name: "hadoop fs -cp", from: hdfs, move: func(ctx context.Context, l *lab, t table) (usage, error) {
+		return runTogether(l.hdfs.cluster.Shell(ctx, "-cp", "/"+t.name()+"/*", hdfsTarget))
 	}}
 }
 

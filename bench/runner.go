@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 type runner struct {
 	lab         *lab
 	dray, datax mover // nil if left out
+	binary      string
 	repeats     int
 	progress    *log.Logger
 	failures    int
@@ -35,9 +37,10 @@ type outcome struct {
 
 func (r *runner) findMovers(s settings) (err error) {
 	if s.dray != "" {
-		if r.dray, err = drayMover(s.dray); err != nil {
+		if r.binary, err = findDray(s.dray); err != nil {
 			return err
 		}
+		r.dray = drayMover
 	}
 	if s.dataxHome != "" {
 		r.datax, err = dataxMover(s.dataxHome)
@@ -48,11 +51,14 @@ func (r *runner) findMovers(s settings) (err error) {
 // speedContenders returns Dray, DataX and the reference, in that order.
 func (r *runner) speedContenders(c speedCase) []contender {
 	contenders := []contender{{"Dray", c.route, c.table, r.dray, false}, {"DataX", c.route, c.table, r.datax, c.reference.move != nil}}
+	if c.noDataX {
+		contenders[1].move = nil
+	}
 	if c.reference.move == nil {
 		return contenders
 	}
 	return append(contenders, contender{
-		c.reference.name, route{c.reference.from, c.to}, c.table,
+		c.reference.name, route{c.reference.from, cmp.Or(c.reference.to, c.to)}, c.table,
 		func(ctx context.Context, l *lab, _ route, t table) (usage, error) { return c.reference.move(ctx, l, t) }, false,
 	})
 }

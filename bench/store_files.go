@@ -108,14 +108,18 @@ func (s *fileStore) writer(table) plugin {
 }
 
 func (s *fileStore) targetDigest(_ context.Context, t table) (digest, error) {
-	entries, err := os.ReadDir(s.targetDir())
+	return digestOfText(s.targetDir(), t)
+}
+
+func digestOfText(dir string, t table) (digest, error) {
+	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return digest{}, err
 	}
 	var paths []string
 	for _, entry := range entries {
-		if !entry.IsDir() {
-			paths = append(paths, filepath.Join(s.targetDir(), entry.Name()))
+		if entry.Name()[0] != '.' {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
 		}
 	}
 	sum := newDigester(t)

@@ -34,28 +34,29 @@ func (t table) name() string {
 type column struct {
 	name            string
 	postgres, mysql string // SQL types
+	hive            string
 	text, format    string // how txtfilereader is told to parse it
 	// canonical maps the spellings of a value to one; nil where there is only one.
 	canonical func(string) string
 }
 
 func (t table) columns() []column {
-	note := column{name: "note", postgres: "varchar(200)", mysql: "varchar(200)", text: "string"}
+	note := column{name: "note", hive: "string", postgres: "varchar(200)", mysql: "varchar(200)", text: "string"}
 	if t.wide {
 		note.postgres, note.mysql = "text", "mediumtext"
 	}
 	return []column{
-		{name: "id", postgres: "bigint PRIMARY KEY", mysql: "bigint PRIMARY KEY", text: "long"},
-		{name: "quantity", postgres: "int", mysql: "int", text: "long"},
-		{name: "customer", postgres: "varchar(32)", mysql: "varchar(32)", text: "string"},
-		{name: "email", postgres: "varchar(64)", mysql: "varchar(64)", text: "string"},
+		{name: "id", hive: "bigint", postgres: "bigint PRIMARY KEY", mysql: "bigint PRIMARY KEY", text: "long"},
+		{name: "quantity", hive: "int", postgres: "int", mysql: "int", text: "long"},
+		{name: "customer", hive: "string", postgres: "varchar(32)", mysql: "varchar(32)", text: "string"},
+		{name: "email", hive: "string", postgres: "varchar(64)", mysql: "varchar(64)", text: "string"},
 		note,
-		{name: "amount", postgres: "numeric(12,2)", mysql: "decimal(12,2)", text: "double", canonical: canonicalDecimal},
-		{name: "score", postgres: "double precision", mysql: "double", text: "double", canonical: canonicalFloat},
-		{name: "created_at", postgres: "timestamp", mysql: "datetime", text: "date", format: "yyyy-MM-dd HH:mm:ss"},
-		{name: "due_on", postgres: "date", mysql: "date", text: "date", format: "yyyy-MM-dd", canonical: canonicalDate},
+		{name: "amount", hive: "decimal(12,2)", postgres: "numeric(12,2)", mysql: "decimal(12,2)", text: "double", canonical: canonicalDecimal},
+		{name: "score", hive: "double", postgres: "double precision", mysql: "double", text: "double", canonical: canonicalFloat},
+		{name: "created_at", hive: "timestamp", postgres: "timestamp", mysql: "datetime", text: "date", format: "yyyy-MM-dd HH:mm:ss"},
+		{name: "due_on", hive: "date", postgres: "date", mysql: "date", text: "date", format: "yyyy-MM-dd", canonical: canonicalDate},
 		// 1 and 0 in files, which LOAD DATA takes without an expression to slow it.
-		{name: "paid", postgres: "boolean", mysql: "boolean", text: "long", canonical: canonicalBool},
+		{name: "paid", hive: "boolean", postgres: "boolean", mysql: "boolean", text: "long", canonical: canonicalBool},
 	}
 }
 

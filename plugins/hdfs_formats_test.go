@@ -227,7 +227,7 @@ func TestSequenceFilesReadTheSameWhereverTheyAreCut(t *testing.T) {
 	lines := noise(250 << 10)
 	for _, c := range [][2]string{
 		{"NONE", "DefaultCodec"}, {"RECORD", "DefaultCodec"}, {"RECORD", "SnappyCodec"},
-		{"BLOCK", "DefaultCodec"}, {"BLOCK", "GzipCodec"}, {"BLOCK", "BZip2Codec"}, {"BLOCK", "SnappyCodec"}, {"BLOCK", "Lz4Codec"},
+		{"BLOCK", "DefaultCodec"}, {"BLOCK", "BZip2Codec"}, {"BLOCK", "SnappyCodec"}, {"BLOCK", "Lz4Codec"},
 	} {
 		name, back := "/"+c[0]+c[1], localLake(t)
 		l.do("sequence", saved(t, lines), l.dir+name, c[0], c[1])

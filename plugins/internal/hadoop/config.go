@@ -118,8 +118,9 @@ func (c Config) settings(defaultStall time.Duration) (s settings, err error) {
 	}
 	s.blockSize, s.replication = number("dfs.blocksize", number("dfs.block.size", 0)), number("dfs.replication", 0)
 	s.stall = cmp.Or(time.Duration(number("dfs.client.socket-timeout", 0))*time.Millisecond, defaultStall)
-	s.deadAfter = 2*time.Duration(number("dfs.namenode.heartbeat.recheck-interval", 300_000))*time.Millisecond +
-		10*time.Duration(number("dfs.heartbeat.interval", 3))*time.Second
+	// Two rechecks and ten heartbeats make a node dead, and the next recheck, up to five seconds late, notices.
+	s.deadAfter = 3*time.Duration(number("dfs.namenode.heartbeat.recheck-interval", 300_000))*time.Millisecond +
+		time.Duration(10*number("dfs.heartbeat.interval", 3)+5)*time.Second
 	umask, umaskErr := strconv.ParseUint(cmp.Or(c.Get("fs.permissions.umask-mode"), "022"), 8, 9)
 	if s.umask = fs.FileMode(umask); umaskErr != nil {
 		err = fmt.Errorf("fs.permissions.umask-mode must be octal, such as 022: %w", umaskErr)

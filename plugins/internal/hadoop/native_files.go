@@ -87,9 +87,9 @@ func (n *native) transferError(err error) error {
 		return n.explain(err)
 	}
 	if n.Login != nil && !n.protected {
-		return fmt.Errorf("a DataNode of %s failed: %s; if all do, set dfs.data.transfer.protection in hadoopConfig as the cluster has it", n.Name(""), err.Error())
+		return fmt.Errorf("a transfer with %s failed: %s; if all do, set dfs.data.transfer.protection in hadoopConfig as the cluster has it", n.Name(""), err.Error())
 	}
-	return fmt.Errorf("a DataNode of %s failed: %s", n.Name(""), err.Error())
+	return fmt.Errorf("a transfer with %s failed: %s", n.Name(""), err.Error())
 }
 
 func (n *native) Stage(ctx context.Context, file storage.Staged) (storage.Draft, error) {

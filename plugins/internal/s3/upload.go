@@ -38,7 +38,8 @@ type draft struct {
 
 func (s *store) Stage(ctx context.Context, file storage.Staged) (_ storage.Draft, err error) {
 	d := &draft{store: s, ctx: ctx, record: file.Draft, upload: upload{Key: keyOf(file.Final)}}
-	if d.ID, err = s.client.NewMultipartUpload(ctx, s.Bucket.Name, d.Key, minio.PutObjectOptions{}); err != nil {
+	// A request that was cut short would leave an upload whose id nobody knows.
+	if d.ID, err = s.client.NewMultipartUpload(s.lifetime, s.Bucket.Name, d.Key, minio.PutObjectOptions{}); err != nil {
 		return nil, s.explain(file.Final, err)
 	}
 	if err := d.save(); err != nil {
@@ -55,7 +56,7 @@ func checksum(data []byte) string {
 
 func (d *draft) save() error {
 	record, _ := json.Marshal(d.upload) // Plain structs always encode.
-	_, err := d.client.PutObject(d.ctx, d.Bucket.Name, keyOf(d.record), bytes.NewReader(record), int64(len(record)), checksum(record), "",
+	_, err := d.client.PutObject(d.lifetime, d.Bucket.Name, keyOf(d.record), bytes.NewReader(record), int64(len(record)), checksum(record), "",
 		minio.PutObjectOptions{DisableContentSha256: true})
 	return d.explain(d.record, err)
 }
