@@ -9,13 +9,13 @@ FUZZTIME ?= 30s
 build:
 	CGO_ENABLED=0 go build -trimpath -o dray ./cmd/dray
 
-# Installs the database servers that are missing.
+# Installs the test servers that are missing.
 servers:
 	@scripts/install-servers
 
 # Uncached, since Go's test cache does not notice a server being installed.
 test: servers
-	go test -race -count=1 -timeout=12m $(TESTFLAGS) $(PKGS)
+	go test -race -count=1 -timeout=15m $(TESTFLAGS) $(PKGS)
 
 lint:
 	scripts/golangci-lint run $(PKGS)

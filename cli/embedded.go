@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -19,7 +18,7 @@ import (
 
 // withBus gives use the fleet's NATS or, if there is none, one in this process
 // with a planner and an executor of the run's own.
-func (a *app) withBus(ctx context.Context, id, group string, j *job.Job, rows io.Writer, use func(*messages.Bus) error) error {
+func (a *app) withBus(ctx context.Context, id, group, mark string, j *job.Job, r *report, use func(*messages.Bus) error) error {
 	if a.settings.NATSURL != "" {
 		bus, err := a.connect(ctx, 0)
 		if err != nil {
@@ -29,6 +28,7 @@ func (a *app) withBus(ctx context.Context, id, group string, j *job.Job, rows io
 		return use(bus)
 	}
 
+	a.settleAbandoned(ctx, mark, r.warn)
 	dir, err := a.settings.makeDataDir("runs", id)
 	if err != nil {
 		return err
@@ -44,11 +44,14 @@ func (a *app) withBus(ctx context.Context, id, group string, j *job.Job, rows io
 		return err
 	}
 	defer stopServer()
+	if err := os.WriteFile(filepath.Join(dir, mark), nil, 0o600); err != nil {
+		return err
+	}
 	// The roles outlive an interrupt, since it is they who cancel the run.
 	ctx = context.WithoutCancel(ctx)
 	stopRoles, err := a.startRoles(ctx, roles{
 		bus: bus, groups: []string{group}, planner: true, channels: j.Settings.Channels,
-		lock: a.lockOnThisMachine, log: a.logger(slog.LevelWarn), stdout: rows,
+		lock: a.lockOnThisMachine, log: a.logger(slog.LevelWarn), stdout: r.rows,
 	})
 	if err != nil {
 		return err
@@ -56,6 +59,7 @@ func (a *app) withBus(ctx context.Context, id, group string, j *job.Job, rows io
 	err = use(bus)
 	stopRoles()
 	run, readErr := bus.Run(ctx, id)
+	_ = os.Remove(filepath.Join(dir, mark)) // The run was not abandoned.
 	keep = readErr == nil && run.Touched && run.State != messages.RunSucceeded
 	if readErr == nil && run.Counts.Dirty > 0 {
 		err = errors.Join(err, a.saveDirtyRows(ctx, bus, id))

@@ -3,6 +3,7 @@ package cli_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -98,5 +99,23 @@ func TestAFleetRefusesAFolderThatItDoesNotShare(t *testing.T) {
 	o := m.start("run", "job.json", "--json", "-p", "-Dvalue=x").outcome(1)
 	if _, err := os.Stat(m.dir + "/out"); !strings.Contains(o.Error, "local paths must be on storage") || err == nil {
 		t.Errorf("got %+v; the folder: %v", o, err)
+	}
+}
+
+func TestARerunCleansUpAfterAKill(t *testing.T) {
+	m := newMachine(t)
+	m.write("job.json", generated(1000, 1000))
+	killed := m.start("run", "job.json", "--loglevel", "debug", "-p", "-Dvalue=x")
+	killed.await("task started")
+	_ = killed.cmd.Process.Kill()
+	killed.wait()
+	if staged, _ := filepath.Glob(m.dir + "/out/.dray-*"); len(staged) != 1 {
+		t.Fatalf("the killed run staged %q", staged)
+	}
+	rerun := m.start("run", "job.json", "--json", "-p", "-Dvalue=x")
+	rerun.await("was killed, and is now cleaned up; 0 rows")
+	rerun.outcome(0)
+	if staged, _ := filepath.Glob(m.dir + "/out/.*"); len(staged) > 0 || strings.Join(m.files("out"), "") != strings.Repeat("x\n", 2000) {
+		t.Errorf("left %q", staged)
 	}
 }

@@ -77,7 +77,7 @@ func (a *app) run(cmd *cobra.Command, f *runFlags, location string) error {
 		status, err = a.dryRun(cmd.Context(), j, r)
 	} else {
 		status.ID = messages.NewRunID()
-		err = a.withBus(cmd.Context(), status.ID, group, j, r.rows, func(bus *messages.Bus) (err error) {
+		err = a.withBus(cmd.Context(), status.ID, group, markOf(submission), j, r, func(bus *messages.Bus) (err error) {
 			client := planner.Client{Bus: bus}
 			if err := client.Submit(cmd.Context(), status.ID, j.Name, group, submission); err != nil {
 				return err

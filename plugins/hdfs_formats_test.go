@@ -16,10 +16,10 @@ import (
 func builtin() engine.Plugins { return plugins.Builtin() }
 
 // inHivesZone runs a job as someone beside the Hive server would.
-func inHivesZone(t *testing.T, m *enginetest.Memory, reader, writer string) enginetest.Result {
+func inHivesZone(t *testing.T, m *enginetest.Memory, reader, writer string) {
 	t.Helper()
 	job := strings.Replace(enginetest.Job(2, reader, writer), "{", fmt.Sprintf(`{common: {column: {timeZone: %q}}, `, hadoop.Zone), 1)
-	return succeed(t, enginetest.Run(t, m.With(builtin()), job))
+	succeed(t, enginetest.Run(t, m.With(builtin()), job))
 }
 
 func hiveTypes() []string {
@@ -140,7 +140,7 @@ func TestNestedValuesTravelAsJSON(t *testing.T) {
 		got, _ := read(t, 1, reader)
 		wantRows(t, got, rows...)
 	}
-	wantEqual(t, "DuckDB's", duck(t, "list", fmt.Sprintf("SELECT _col1[2], _col2[1][2], _col3.y.z FROM '%s/*.parquet' WHERE _col0 = 1", again.dir)), "中|-2.0|z")
+	wantEqual(t, "DuckDB's", duck(t, fmt.Sprintf("SELECT _col1[2], _col2[1][2], _col3.y.z FROM '%s/*.parquet' WHERE _col0 = 1", again.dir)), "中|-2.0|z")
 }
 
 func TestParquetSchemaLaysColumnsOut(t *testing.T) {
@@ -151,7 +151,7 @@ func TestParquetSchemaLaysColumnsOut(t *testing.T) {
 			`optional group l (LIST) { repeated group bag { optional binary array_element (UTF8); } } }"`))
 	wantEqual(t, "dirty rows", r.Counts.Dirty, 1)
 	wantWarning(t, r, "fractions of a second are lost")
-	wantEqual(t, "DuckDB's", duck(t, "list", fmt.Sprintf("SELECT * FROM '%s/*.parquet'", l.dir)),
+	wantEqual(t, "DuckDB's", duck(t, fmt.Sprintf("SELECT * FROM '%s/*.parquet'", l.dir)),
 		"1|a|45.670|2023-05-06 07:08:09.123|2023-05-06 07:08:09|[1, 2]|[NULL, x]\n3|c|1.000|NULL|NULL|[]|[]")
 	rows, _ := read(t, 1, l.reader("", "parquet"))
 	wantRows(t, rows, `1|a|45.670|2023-05-06 07:08:09.123|2023-05-06 07:08:09|[1,2]|[null,"x"]`, "3|c|1.000|NULL|NULL|[]|[]")
@@ -176,7 +176,7 @@ func TestDatabaseValuesReachFilesUnbent(t *testing.T) {
 		`INSERT INTO t VALUES (45.67, 1999, 0.123456789012345678501234567890, 99999999999999.99, '1969-12-31 23:59:59Z', '2024-01-01', '01:02:03.000007', 1)`)
 	r := move(t, db.reader("t"), l.writer("/p", "parquet", `column: [{name: "a", type: "decimal(12,6)"}, "b", "c", "v", "at", "day", "clock", "n"]`))
 	wantWarning(t, r, "column c: digits are rounded half up to fit decimal(38,18)")
-	wantEqual(t, "DuckDB's", duck(t, "list", fmt.Sprintf("SELECT *, typeof(n) FROM '%s/p/*.parquet'", l.dir)),
+	wantEqual(t, "DuckDB's", duck(t, fmt.Sprintf("SELECT *, typeof(n) FROM '%s/p/*.parquet'", l.dir)),
 		"45.670000|1999|0.123456789012345679|99999999999999.99|1969-12-31 23:59:59|2024-01-01|01:02:03.000007|1|INTEGER")
 	// Julian day 2440587 and 86,399,000,000,000 ns.
 	wantEqual(t, "INT96", strings.Contains(l.contents(), "\x00\x36\xb4\x55\x94\x4e\x00\x00\x8b\x3d\x25\x00"), true)

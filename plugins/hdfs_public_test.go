@@ -162,7 +162,7 @@ func TestPublicParquetFiles(t *testing.T) {
 					columns = append(columns, fmt.Sprintf(map[bool]string{true: `base64("%s") AS "%[1]s"`, false: `"%s"`}[field.Kind == engine.Bytes], field.Name))
 				}
 				var want []any
-				for line := range strings.Lines(duck(t, "list", fmt.Sprintf("SELECT to_json(t) FROM (SELECT %s FROM '%s') t", strings.Join(columns, ", "), path))) {
+				for line := range strings.Lines(duck(t, fmt.Sprintf("SELECT to_json(t) FROM (SELECT %s FROM '%s') t", strings.Join(columns, ", "), path))) {
 					want = append(want, parseJSON(t, []byte(line)))
 				}
 				wantSameRows(t, schema, got, want, func(raw []byte) any { return base64.StdEncoding.EncodeToString(raw) })

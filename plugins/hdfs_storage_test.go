@@ -179,7 +179,7 @@ func TestPartitionByGivesEachPartitionOneFile(t *testing.T) {
 	wantEqual(t, "files", len(l.files()), partitions)
 	spilled, _ := os.ReadDir(os.TempDir())
 	wantEqual(t, "temporary files", len(spilled), 0)
-	wantEqual(t, "rows", duck(t, "list", fmt.Sprintf(`SELECT count(DISTINCT id), count(*), bool_and(id %% %d = p AND length(pad) = 400) FROM '%s/*/*.parquet'`, partitions, l.dir)),
+	wantEqual(t, "rows", duck(t, fmt.Sprintf(`SELECT count(DISTINCT id), count(*), bool_and(id %% %d = p AND length(pad) = 400) FROM '%s/*/*.parquet'`, partitions, l.dir)),
 		"60000|60000|true")
 }
 
@@ -241,7 +241,7 @@ func TestAFileOfAnotherFormIsDecoded(t *testing.T) {
 	r := move(t, from.reader("", "parquet"), to.writer("", "parquet", `compress: "snappy"`))
 	wantWarning(t, r, "decoded rather than copied")
 	wantEqual(t, "rows", r.Counts.Written, 7)
-	wantEqual(t, "codecs", duck(t, "list", fmt.Sprintf("SELECT DISTINCT compression FROM parquet_metadata('%s/*')", to.dir)), "SNAPPY")
+	wantEqual(t, "codecs", duck(t, fmt.Sprintf("SELECT DISTINCT compression FROM parquet_metadata('%s/*')", to.dir)), "SNAPPY")
 }
 
 func TestCancellingACopyLeavesNothing(t *testing.T) {

@@ -197,12 +197,12 @@ func hiveQuery(t *testing.T, statements ...string) [][]string {
 	return rows
 }
 
-// duck returns what DuckDB prints for a query, in one of its output modes.
-func duck(t *testing.T, mode, query string) string {
+// duck returns what DuckDB prints for a query.
+func duck(t *testing.T, query string) string {
 	t.Helper()
 	home, err := testserver.Installed("duckdb")
 	servers.Require(t, err)
-	output, err := exec.Command(filepath.Join(home, "bin", "duckdb"), "-"+mode, "-noheader", "-nullvalue", null, "-c", query).CombinedOutput()
+	output, err := exec.Command(filepath.Join(home, "bin", "duckdb"), "-list", "-noheader", "-nullvalue", null, "-c", query).CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", query, err, output)
 	}

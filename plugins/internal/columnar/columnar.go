@@ -15,9 +15,10 @@ import (
 )
 
 const (
-	// MaxFooter bounds a file's metadata, and MaxBlock any one page, dictionary or value.
+	// MaxFooter bounds a file's metadata.
 	MaxFooter = 64 << 20
-	MaxBlock  = 256 << 20
+	// MaxBlock bounds any one page, dictionary or value.
+	MaxBlock = 256 << 20
 	// EnoughBytes is the size from which a [Values] may stop short.
 	EnoughBytes = 256 << 10
 )

@@ -15,6 +15,8 @@ const (
 	minRange         = 16 << 20
 	maxRange         = 512 << 20
 	rangesPerChannel = 3
+	// Finding the cuts may take the planner a scan, which a file up to this size is spared if there is work enough.
+	maxUncut = 4 << 30
 
 	// Up to this many files keep a task each, so that a writer can pair them with its tables.
 	mostUnpacked = 16
@@ -38,7 +40,8 @@ func (r Reading) divide(ctx context.Context, env *engine.Env, found []storage.In
 		}
 		file, pieces := rest[0], []piece{{rest[0], Range{To: rest[0].Size}}}
 		// One channel keeps the rows in order, and in one file for each of the source's.
-		if channels > 1 && !src.Verbatim && file.Size > size+size/2 {
+		oneOfMany := r.RangeBytes == 0 && file.Size <= maxUncut && file.Size < total/int64(channels*rangesPerChannel)
+		if channels > 1 && !src.Verbatim && !oneOfMany && file.Size > size+size/2 {
 			if err := r.cut(ctx, env, file, size, src); err != nil {
 				return err
 			}

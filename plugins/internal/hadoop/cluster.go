@@ -117,7 +117,7 @@ func (r *refusal) Error() string {
 }
 
 func (r *refusal) Is(target error) bool {
-	return target == map[string]error{ //nolint:errorlint // This is what errors.Is calls.
+	return target == map[string]error{
 		"FileNotFoundException": fs.ErrNotExist, "AccessControlException": fs.ErrPermission, "FileAlreadyExistsException": fs.ErrExist,
 	}[r.class]
 }

@@ -68,8 +68,10 @@ func (f *nativeFile) Read(p []byte) (int, error) {
 }
 
 func (f *nativeFile) ReadAt(p []byte, offset int64) (done int, err error) {
-	for n := 0; done < len(p) && err == nil; done += n {
+	for done < len(p) && err == nil {
+		var n int
 		n, err = f.readFrom(p[done:], offset+int64(done))
+		done += n
 	}
 	return done, err
 }

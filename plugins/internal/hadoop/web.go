@@ -103,8 +103,8 @@ func (w *web) send(ctx context.Context, method, file string, query url.Values) (
 }
 
 // call asks the active NameNode, and hands its reply to use.
-func (w *web) call(ctx context.Context, method, file string, query url.Values, use func(*http.Response) error) error {
-	once := func(method, file string, query url.Values, use func(*http.Response) error) error {
+func (w *web) call(ctx context.Context, method, file string, query url.Values, use replyUser) error {
+	once := func(method, file string, query url.Values, use replyUser) error {
 		reply, err := w.send(ctx, method, file, query)
 		if err != nil {
 			return err
@@ -140,7 +140,10 @@ func operation(name string, pairs ...string) url.Values {
 	return query
 }
 
-func decodeInto[T any](body *T) func(*http.Response) error {
+// replyUser reads a reply, which its caller closes.
+type replyUser func(*http.Response) error
+
+func decodeInto[T any](body *T) replyUser {
 	return func(reply *http.Response) error {
 		if err := json.NewDecoder(reply.Body).Decode(body); err != nil {
 			return fmt.Errorf("%s does not answer as WebHDFS does (%s; if it redirects to HTTPS, use swebhdfs://): %s", reply.Request.URL.Host, reply.Status, err.Error())

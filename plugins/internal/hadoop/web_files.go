@@ -48,26 +48,21 @@ func (w *web) List(ctx context.Context, dir string) (infos []storage.Info, err e
 	return infos, err
 }
 
-// change makes a call whose answer is true or false.
-func (w *web) change(ctx context.Context, method, file, name string, pairs ...string) (done bool, err error) {
-	var body struct{ Boolean bool }
-	err = w.call(ctx, method, file, operation(name, pairs...), decodeInto(&body))
-	return body.Boolean, err
+// change makes a call that answers false only if there was nothing to do.
+func (w *web) change(ctx context.Context, method, file, name string, pairs ...string) error {
+	return w.call(ctx, method, file, operation(name, pairs...), decodeInto(new(struct{ Boolean bool })))
 }
 
 func (w *web) Remove(ctx context.Context, file string) error {
-	_, err := w.change(ctx, http.MethodDelete, file, "DELETE")
-	return err
+	return w.change(ctx, http.MethodDelete, file, "DELETE")
 }
 
 func (w *web) MakeStaging(ctx context.Context, dir string) error {
-	_, err := w.change(ctx, http.MethodPut, dir, "MKDIRS", "permission", fmt.Sprintf("%o", 0o777&^w.umask))
-	return err
+	return w.change(ctx, http.MethodPut, dir, "MKDIRS", "permission", fmt.Sprintf("%o", 0o777&^w.umask))
 }
 
 func (w *web) DropStaging(ctx context.Context, staging string) error {
-	_, err := w.change(ctx, http.MethodDelete, staging, "DELETE", "recursive", "true")
-	return err
+	return w.change(ctx, http.MethodDelete, staging, "DELETE", "recursive", "true")
 }
 
 func (w *web) Publish(ctx context.Context, file storage.Staged) error {

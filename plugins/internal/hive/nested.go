@@ -128,9 +128,10 @@ func (p *jsonParser) fields(t *Type) ([]Value, error) {
 func (p *jsonParser) leaf(t *Type, text string) (Value, error) {
 	c, raw := &engine.Column{Kind: t.Kind()}, []byte(text)
 	var err error
-	if c.Kind == engine.Timestamp {
+	switch c.Kind {
+	case engine.Timestamp:
 		c.Kind = p.timestamps
-	} else if c.Kind == engine.Bytes {
+	case engine.Bytes:
 		if raw, err = base64.StdEncoding.DecodeString(text); err != nil {
 			return Value{}, fmt.Errorf("binary values must be base64: %w", err)
 		}

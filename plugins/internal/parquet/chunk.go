@@ -238,7 +238,7 @@ func (c *chunk) startLevels(repetitions, definitions []byte, count int32) error 
 
 // startValues turns the encodings other than a dictionary's into the plain one.
 func (c *chunk) startValues(encoding format.Encoding, data []byte, most int) (err error) {
-	c.plain, c.numbered = data, encoding == format.PlainDictionary || encoding == format.RLEDictionary
+	c.plain, c.numbered = data, encoding == oldDictionary || encoding == format.RLEDictionary
 	switch {
 	case len(data) == 0:
 		c.numbered = false

@@ -150,7 +150,7 @@ func (l *leafWriter) endPage() error {
 	page := appendLevels(appendLevels(l.w.page[:0], l.repetitions, l.leaf.repeats), l.definitions, l.leaf.defined)
 	if l.numbered {
 		width := max(bits.Len(uint(l.dictionary.Values.Len()-1)), 1)
-		header.Encoding, page = format.PlainDictionary, appendHybrid(append(page, byte(width)), l.numbers, width)
+		header.Encoding, page = oldDictionary, appendHybrid(append(page, byte(width)), l.numbers, width)
 	} else {
 		page = append(appendPacked(page, l.numbers, 1), l.plain...)
 	}
@@ -184,7 +184,7 @@ func (l *leafWriter) endChunk() (chunkMetadata, error) {
 		for i := range entries.Len() {
 			w.page = appendByteArray(w.page, entries.BytesAt(i))
 		}
-		header := format.DictionaryPageHeader{NumValues: int32(entries.Len()), Encoding: format.PlainDictionary}
+		header := format.DictionaryPageHeader{NumValues: int32(entries.Len()), Encoding: oldDictionary}
 		err = l.addPage(&first, pageHeader{Type: format.DictionaryPage, Dictionary: &header}, header.Encoding, w.page)
 		l.chunk.DictionaryOffset = w.offset
 	}

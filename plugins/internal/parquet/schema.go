@@ -13,7 +13,11 @@ import (
 	"github.com/dray-sync/dray/plugins/internal/hive"
 )
 
-const magic = "PAR1"
+const (
+	magic = "PAR1"
+	// oldDictionary is PLAIN_DICTIONARY, the only name that old readers know for dictionary pages.
+	oldDictionary format.Encoding = 2
+)
 
 var errDamaged = errors.New("the file is damaged: copy it again")
 

@@ -120,7 +120,7 @@ func open(in *files.Input, fileType string) (*container, error) {
 	}
 	c := &container{in: in, r: bufio.NewReaderSize(in, int(min(in.Size+syncSize, 256<<10))), metadata: map[string]string{}}
 	isRC := c.take(4)[0] == 'R'
-	compressed := false
+	var compressed bool
 	if isRC {
 		compressed = c.take(1)[0] != 0
 	} else {

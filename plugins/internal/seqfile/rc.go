@@ -79,7 +79,7 @@ func (r *rcReader) readGroup() int64 {
 	r.packed = r.read(r.packed, packedSize)
 	key := r.expand(&r.key, r.packed, min(keySize, maxBlock))
 	number := func() (v int64) {
-		ok := false
+		var ok bool
 		if v, key, ok = cutVint(key); !ok || v < 0 || v > maxBlock {
 			r.fail(errDamaged)
 			return 0
@@ -160,7 +160,7 @@ func (d RC) Decode(env *engine.Env, in *files.Input, _ *engine.Source, within fi
 	for r.enter(within); r.more(within); {
 		for rows := r.readGroup(); rows > 0 && r.err == nil; rows-- {
 			for i := range cells {
-				ok := false
+				var ok bool
 				if cells[i], ok = r.columns[i].next(); !ok {
 					return errDamaged
 				}
