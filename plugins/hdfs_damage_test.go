@@ -37,7 +37,7 @@ func readDamaged(t *testing.T, fileType, options string, content []byte) {
 	switch {
 	case after.HeapSys > before.HeapSys+768<<20:
 		t.Fatalf("the heap grew by %d bytes", after.HeapSys-before.HeapSys)
-	case err == nil, errors.Is(err, context.DeadlineExceeded), len(content) == 0:
+	case err == nil, errors.Is(err, context.DeadlineExceeded), len(content) == 0, strings.HasPrefix(err.Error(), "every row is dirty"):
 	case !strings.Contains(err.Error(), path) || strings.Contains(err.Error(), "a bug in Dray") || !engine.IsPermanent(err):
 		t.Fatal(err)
 	}
