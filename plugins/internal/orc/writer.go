@@ -33,7 +33,7 @@ func (e Encoder) NewFile(env *engine.Env, schema engine.Schema, out io.Writer, r
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{out: bufio.NewWriterSize(out, writtenBlock), fitter: hive.NewFitter(env, columns, reject), limit: e.StripeBytes, offset: int64(len(magic))}
+	w := &writer{env: env, out: bufio.NewWriterSize(out, writtenBlock), fitter: hive.NewFitter(env, columns, reject), limit: e.StripeBytes, offset: int64(len(magic))}
 	if w.blocks.Codec = e.Codec; w.limit == 0 {
 		w.limit = columnar.GroupBytes
 	}
@@ -45,6 +45,7 @@ func (e Encoder) NewFile(env *engine.Env, schema engine.Schema, out io.Writer, r
 }
 
 type writer struct {
+	env     *engine.Env
 	out     *bufio.Writer
 	fitter  *hive.Fitter
 	columns []*columnWriter
@@ -102,6 +103,7 @@ func (w *writer) chooseZone(b *engine.Batch) error {
 	}
 	for hoursEast := range int64(mostHoursEast + 1) {
 		if !ambiguous(hoursEast) {
+			w.env.Warn("a timestamp lies within the last second of 1969, which Hive reads right, but pyarrow's ORC a second late")
 			err := w.endStripe()
 			w.hoursEast = hoursEast
 			return err
