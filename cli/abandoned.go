@@ -5,8 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"time"
@@ -19,15 +17,23 @@ import (
 // settlePatience bounds the wait for an earlier run's target, which the new run will report on anyway.
 const settlePatience = 30 * time.Second
 
-// markOf names a file in an embedded run's folder, by which a rerun of the same job finds it.
-func markOf(s job.Submission) string {
+// markEmbedded settles a job's earlier runs, and leaves a file in the new one's folder
+// by which a rerun finds it, unless unmark is called.
+func (a *app) markEmbedded(ctx context.Context, id string, s job.Submission, r *report) (unmark func()) {
+	if a.settings.NATSURL != "" {
+		return func() {}
+	}
 	text, _ := json.Marshal(s) // Plain structs always encode.
-	return fmt.Sprintf("job-%x", sha256.Sum256(text))
+	mark := fmt.Sprintf("job-%x", sha256.Sum256(text))
+	a.settleAbandoned(ctx, mark, r)
+	path, _ := a.settings.dataPath("runs", id, mark) // The run's folder is there.
+	_ = os.WriteFile(path, nil, 0o600)               // Without it, only the cleaning up is lost.
+	return func() { _ = os.Remove(path) }
 }
 
 // settleAbandoned cancels the embedded runs of this job that were killed before
 // they began to commit, which removes what they staged.
-func (a *app) settleAbandoned(ctx context.Context, mark string, warn func(string)) {
+func (a *app) settleAbandoned(ctx context.Context, mark string, r *report) {
 	runs, _ := a.settings.dataPath("runs") // Without it, there are none.
 	entries, _ := os.ReadDir(runs)
 	for _, entry := range entries {
@@ -35,14 +41,17 @@ func (a *app) settleAbandoned(ctx context.Context, mark string, warn func(string
 		if _, err := os.Stat(filepath.Join(dir, mark)); err != nil {
 			continue
 		}
-		status, err := a.cancelIn(ctx, dir)
+		status, err := a.cancelIn(ctx, dir, r)
 		switch {
 		case err != nil: // Most likely it is still running, and holds its lock.
 		case status.State == messages.RunCancelled && status.Unsettled == "":
-			warn(fmt.Sprintf("run %s of this job was killed, and is now cleaned up; %s of it stayed", status.ID, plural(status.Counts.Written, "row")))
+			r.warn(fmt.Sprintf("run %s of this job was killed, and is now cleaned up; %s of it stayed", status.ID, plural(status.Counts.Written, "row")))
 			_ = os.RemoveAll(dir)
 		case status.State == messages.RunCommitting:
-			warn(fmt.Sprintf("run %s of this job was killed while it committed, so the target may hold some or all of its rows", status.ID))
+			r.warn(fmt.Sprintf("run %s of this job was killed while it committed, so the target may hold some or all of its rows", status.ID))
+			_ = os.Remove(filepath.Join(dir, mark))
+		case status.State == messages.RunHooks:
+			r.warn(fmt.Sprintf("run %s of this job was killed before its hooks were done: `dray resume %[1]s` calls the rest", status.ID))
 			_ = os.Remove(filepath.Join(dir, mark))
 		default:
 			_ = os.Remove(filepath.Join(dir, mark))
@@ -50,7 +59,7 @@ func (a *app) settleAbandoned(ctx context.Context, mark string, warn func(string
 	}
 }
 
-func (a *app) cancelIn(ctx context.Context, dir string) (messages.Status, error) {
+func (a *app) cancelIn(ctx context.Context, dir string, r *report) (status messages.Status, err error) {
 	ctx, cancel := context.WithTimeout(ctx, settlePatience)
 	defer cancel()
 	bus, stopServer, err := a.startServer(ctx, dir, "")
@@ -65,12 +74,9 @@ func (a *app) cancelIn(ctx context.Context, dir string) (messages.Status, error)
 	if err := bus.RequestCancel(ctx, run.ID); err != nil {
 		return run.Status, err
 	}
-	stopRoles, err := a.startRoles(ctx, roles{
-		bus: bus, groups: []string{run.Group}, planner: true, lock: a.lockOnThisMachine, log: a.logger(slog.LevelWarn), stdout: io.Discard,
+	err = a.withOwnRoles(ctx, bus, run.Group, 0, r, func() (err error) {
+		status, err = planner.Client{Bus: bus}.Follow(ctx, run.ID, func(messages.Status) {})
+		return err
 	})
-	if err != nil {
-		return run.Status, err
-	}
-	defer stopRoles()
-	return planner.Client{Bus: bus}.Follow(ctx, run.ID, func(messages.Status) {})
+	return status, err
 }

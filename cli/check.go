@@ -3,9 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -21,7 +23,7 @@ func (a *app) checkCommand() *cobra.Command {
 	var f jobFlags
 	cmd := &cobra.Command{
 		Use:   "check JOB",
-		Short: "Connect from this machine, check columns and types, and print the plan; write nothing",
+		Short: "Connect from this machine, check columns, types and hooks, and print the plan; write nothing",
 		Args:  arguments(1, 1, "one job file"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			j, _, err := a.loadJob(cmd, &f, args[0])
@@ -41,7 +43,12 @@ func (a *app) dryRun(ctx context.Context, j *job.Job, r *report) (messages.Statu
 	for _, text := range j.Warnings {
 		r.warn(text)
 	}
-	plan, err := j.Plan(ctx, job.Host{Log: a.logger(slog.LevelWarn), Stdout: r.rows, Warn: r.warn})
+	host := job.Host{Log: a.logger(slog.LevelWarn), Stdout: r.rows, Warn: r.warn}
+	plan, err := j.Plan(ctx, host)
+	if err != nil {
+		return status, err
+	}
+	hooks, err := checkHooks(ctx, j, host, plan)
 	if err != nil {
 		return status, err
 	}
@@ -49,11 +56,27 @@ func (a *app) dryRun(ctx context.Context, j *job.Job, r *report) (messages.Statu
 	if err := printPlan(r.text, j, plan); err != nil {
 		return status, err
 	}
+	fmt.Fprint(r.text, hooks)
 	if r.datax != nil {
 		r.datax.log("INFO", "JobContainer", "PreCheck通过")
 	}
 	status.State, status.Tasks = messages.RunSucceeded, plan.Tasks
 	return status, nil
+}
+
+// checkHooks returns the plan's lines about the hooks.
+func checkHooks(ctx context.Context, j *job.Job, host job.Host, plan *job.Plan) (string, error) {
+	env, err := j.Env(host, plan)
+	if err != nil || len(j.Hooks) == 0 {
+		return "", err
+	}
+	lines := "\nHooks\n"
+	for _, hook := range j.Hooks {
+		note, hookErr := hook.Check(ctx, env, &plan.Target)
+		lines += printable(fmt.Sprintf("  %s, when %s: %s\n", hook.Label, strings.Join(hook.On, " or "), note))
+		err = errors.Join(err, hookErr)
+	}
+	return lines, err
 }
 
 func printPlan(out io.Writer, j *job.Job, plan *job.Plan) error {

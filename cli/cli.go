@@ -17,6 +17,7 @@ import (
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/engine/job"
+	"github.com/dray-sync/dray/hooks"
 )
 
 // The exit codes are datax.py's.
@@ -106,7 +107,7 @@ func (a *app) command(calledAs string) *cobra.Command {
 	}
 	root.AddCommand(
 		a.runCommand("run JOB", calledAs == "datax.py"), a.checkCommand(), a.templateCommand(), a.pluginsCommand(),
-		a.dirtyCommand(), a.serveCommand(), a.plannerCommand(), a.executorCommand(),
+		a.dirtyCommand(), a.serveCommand(), a.plannerCommand(), a.executorCommand(), a.hooksCommand(), a.resumeCommand(),
 	)
 	return root
 }
@@ -132,8 +133,11 @@ func commandHint(cmd *cobra.Command, args []string) string {
 	return ""
 }
 
-func (a *app) loader() job.Loader {
-	return job.Loader{Plugins: a.plugins, KeyFile: a.settings.KeyFile}
+// loader adds the hooks to the binary's plugins. fleet is nil where Dray runs alone.
+func (a *app) loader(fleet hooks.Announcer) job.Loader {
+	plugins := a.plugins
+	plugins.Hooks = append(hooks.Types(plugins.Databases, fleet), plugins.Hooks...)
+	return job.Loader{Plugins: plugins, KeyFile: a.settings.KeyFile}
 }
 
 // logger logs from this level up, unless --loglevel says otherwise.

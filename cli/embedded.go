@@ -12,13 +12,11 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/dray-sync/dray/engine/job"
 	"github.com/dray-sync/dray/messages"
 )
 
-// withBus gives use the fleet's NATS or, if there is none, one in this process
-// with a planner and an executor of the run's own.
-func (a *app) withBus(ctx context.Context, id, group, mark string, j *job.Job, r *report, use func(*messages.Bus) error) error {
+// withBus gives use the fleet's NATS or, if there is none, the run's own in this process.
+func (a *app) withBus(ctx context.Context, id string, use func(*messages.Bus) error) error {
 	if a.settings.NATSURL != "" {
 		bus, err := a.connect(ctx, 0)
 		if err != nil {
@@ -28,43 +26,43 @@ func (a *app) withBus(ctx context.Context, id, group, mark string, j *job.Job, r
 		return use(bus)
 	}
 
-	a.settleAbandoned(ctx, mark, r.warn)
 	dir, err := a.settings.makeDataDir("runs", id)
 	if err != nil {
 		return err
 	}
-	keep := false
-	defer func() {
-		if !keep {
-			_ = os.RemoveAll(dir)
-		}
-	}()
 	bus, stopServer, err := a.startServer(ctx, dir, "")
 	if err != nil {
+		_ = os.Remove(dir) // Only if it is empty: it may be another process's.
 		return err
 	}
-	defer stopServer()
-	if err := os.WriteFile(filepath.Join(dir, mark), nil, 0o600); err != nil {
-		return err
+	err = use(bus)
+	ctx = context.WithoutCancel(ctx)
+	run, readErr := bus.Run(ctx, id)
+	if readErr == nil && run.Counts.Dirty > 0 {
+		err = errors.Join(err, a.saveDirtyRows(ctx, bus, id))
+	}
+	stopServer()
+	if errors.Is(readErr, messages.ErrNotFound) || readErr == nil && (!run.Touched || run.State == messages.RunSucceeded) {
+		_ = os.RemoveAll(dir)
+	}
+	return err
+}
+
+// withOwnRoles runs a planner, a hook service and these channels during use, unless a fleet has its own.
+func (a *app) withOwnRoles(ctx context.Context, bus *messages.Bus, group string, channels int, r *report, use func() error) error {
+	if a.settings.NATSURL != "" {
+		return use()
 	}
 	// The roles outlive an interrupt, since it is they who cancel the run.
-	ctx = context.WithoutCancel(ctx)
-	stopRoles, err := a.startRoles(ctx, roles{
-		bus: bus, groups: []string{group}, planner: true, channels: j.Settings.Channels,
+	stop, err := a.startRoles(context.WithoutCancel(ctx), roles{
+		bus: bus, groups: []string{group}, planner: true, hooks: true, channels: channels,
 		lock: a.lockOnThisMachine, log: a.logger(slog.LevelWarn), stdout: r.rows,
 	})
 	if err != nil {
 		return err
 	}
-	err = use(bus)
-	stopRoles()
-	run, readErr := bus.Run(ctx, id)
-	_ = os.Remove(filepath.Join(dir, mark)) // The run was not abandoned.
-	keep = readErr == nil && run.Touched && run.State != messages.RunSucceeded
-	if readErr == nil && run.Counts.Dirty > 0 {
-		err = errors.Join(err, a.saveDirtyRows(ctx, bus, id))
-	}
-	return err
+	defer stop()
+	return use()
 }
 
 func (a *app) connect(ctx context.Context, lease time.Duration) (*messages.Bus, error) {

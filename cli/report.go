@@ -92,21 +92,6 @@ func (r *report) showDirtyRows(ctx context.Context, client planner.Client, s mes
 	})
 }
 
-// outcome is what --json prints.
-type outcome struct {
-	ID             string            `json:"id"`
-	Job            string            `json:"job"`
-	State          messages.RunState `json:"state"`
-	Tasks          int               `json:"tasks"`
-	Read           int64             `json:"read"`
-	Written        int64             `json:"written"`
-	Dirty          int64             `json:"dirty"`
-	Filtered       int64             `json:"filtered"`
-	Bytes          int64             `json:"bytes"`
-	Error          string            `json:"error"`
-	UncountedFiles int64             `json:"uncountedFiles,omitempty"`
-}
-
 func printJSON[T any](w io.Writer, value T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
@@ -136,10 +121,7 @@ func (r *report) finish(s messages.Status) error {
 		fmt.Fprint(r.text, successSummary(s, time.Since(r.started)))
 	}
 	if r.json {
-		if err := printJSON(r.screen.stdout, outcome{
-			ID: s.ID, Job: s.Job, State: s.State, Tasks: s.Tasks, Error: s.Error,
-			Read: c.Read, Written: c.Written, Dirty: c.Dirty, Filtered: c.Filtered, Bytes: c.Bytes, UncountedFiles: c.UncountedFiles,
-		}); err != nil {
+		if err := printJSON(r.screen.stdout, s.Summary()); err != nil {
 			return err
 		}
 	}
@@ -168,6 +150,10 @@ func failureSummary(s messages.Status) string {
 	switch {
 	case s.ID == "":
 		fmt.Fprintf(&text, "%s\nThe job was refused. Nothing was changed.\n", s.Error)
+		return printable(text.String())
+	case s.State == messages.RunHookFailed:
+		fmt.Fprintf(&text, "Job %s wrote its data, but a hook failed (run %s): %s\n", s.Job, s.ID, s.Error)
+		fmt.Fprintf(&text, "The data is in place. `dray resume %s` calls the hooks that remain.\n", s.ID)
 		return printable(text.String())
 	case s.State == messages.RunCancelled && !s.Ended.IsZero():
 		fmt.Fprintf(&text, "Job %s was cancelled (run %s).\n", s.Job, s.ID)

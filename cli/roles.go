@@ -14,6 +14,7 @@ import (
 
 	"github.com/dray-sync/dray/engine/job"
 	"github.com/dray-sync/dray/executor"
+	"github.com/dray-sync/dray/hooks"
 	"github.com/dray-sync/dray/messages"
 	"github.com/dray-sync/dray/planner"
 )
@@ -23,9 +24,11 @@ const drainTime = 20 * time.Second
 
 // roles says what one process runs.
 type roles struct {
-	bus     *messages.Bus
-	groups  []string
-	planner bool
+	bus            *messages.Bus
+	groups         []string
+	planner, hooks bool
+	// fleet says that others can listen to the bus.
+	fleet bool
 	// channels is zero for no executor.
 	channels int
 	drain    time.Duration
@@ -35,39 +38,54 @@ type roles struct {
 }
 
 // startRoles runs the roles until stop, which waits for them. The planner stops
-// last, so that it hears how the executor's tasks ended.
+// last, so that it hears how the tasks and calls ended.
 func (a *app) startRoles(ctx context.Context, r roles) (stop func(), err error) {
-	start := func(run func(context.Context)) (stop func()) {
-		ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-		var running sync.WaitGroup
-		running.Go(func() { run(ctx) })
-		return func() {
-			cancel()
-			running.Wait()
-		}
+	loader := a.loader(nil)
+	if r.fleet {
+		loader = a.loader(r.bus.Announce)
 	}
-	stopPlanner, stopExecutor := func() {}, func() {}
+	var workers []func(context.Context)
+	leader := func(context.Context) {}
+	if r.hooks {
+		s, err := hooks.New(ctx, hooks.Config{Bus: r.bus, Loader: loader, Groups: r.groups, Drain: r.drain, Log: r.log})
+		if err != nil {
+			return nil, err
+		}
+		workers = append(workers, s.Run)
+	}
+	if r.planner {
+		p, err := planner.New(ctx, planner.Config{Bus: r.bus, Loader: loader, Groups: r.groups, Lock: r.lock, Log: r.log, Stdout: r.stdout})
+		if err != nil {
+			return nil, err
+		}
+		leader = p.Run
+	}
 	if r.channels > 0 {
 		e, err := executor.New(ctx, executor.Config{
-			Bus: r.bus, Loader: a.loader(), Groups: r.groups, Channels: r.channels, Drain: r.drain, Log: r.log, Stdout: r.stdout,
+			Bus: r.bus, Loader: loader, Groups: r.groups, Channels: r.channels, Drain: r.drain, Log: r.log, Stdout: r.stdout,
 		})
 		if err != nil {
 			return nil, err
 		}
-		stopExecutor = start(e.Run)
+		workers = append(workers, e.Run)
 	}
-	if r.planner {
-		p, err := planner.New(ctx, planner.Config{Bus: r.bus, Loader: a.loader(), Groups: r.groups, Lock: r.lock, Log: r.log, Stdout: r.stdout})
-		if err != nil {
-			stopExecutor()
-			return nil, err
-		}
-		stopPlanner = start(p.Run)
+	stopWorkers, stopLeader := start(ctx, workers...), start(ctx, leader)
+	return func() {
+		stopWorkers()
+		stopLeader()
+	}, nil
+}
+
+func start(ctx context.Context, roles ...func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	for _, run := range roles {
+		running.Go(func() { run(ctx) })
 	}
 	return func() {
-		stopExecutor()
-		stopPlanner()
-	}, nil
+		cancel()
+		running.Wait()
+	}
 }
 
 // fleetFlags are the flags of the commands that serve a fleet.
@@ -108,19 +126,20 @@ func (a *app) fleetRoles(cmd *cobra.Command, f *fleetFlags, withPlanner bool) (r
 
 // serve runs the roles on a bus until ctx ends.
 func (a *app) serve(ctx context.Context, r roles, bus *messages.Bus) error {
-	r.bus, r.lock = bus, bus.Lock
+	r.bus, r.lock, r.fleet = bus, bus.Lock, true
 	stop, err := a.startRoles(ctx, r)
 	if err != nil {
 		return err
 	}
-	r.log.Info("ready", "groups", r.groups, "planner", r.planner, "channels", r.channels)
+	r.log.Info("ready", "groups", r.groups, "planner", r.planner, "hooks", r.hooks, "channels", r.channels)
 	<-ctx.Done()
 	stop()
 	return nil
 }
 
 // roleCommand runs one role on the fleet's NATS.
-func (a *app) roleCommand(use, short string, isPlanner bool) *cobra.Command {
+func (a *app) roleCommand(use, short string) *cobra.Command {
+	isPlanner := use == "planner"
 	var f fleetFlags
 	cmd := &cobra.Command{
 		Use: use, Short: short, Args: arguments(0, 0, "flags only"),
@@ -129,6 +148,7 @@ func (a *app) roleCommand(use, short string, isPlanner bool) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			r.hooks = use == "hooks"
 			var lease time.Duration
 			if isPlanner {
 				lease = a.settings.Lease
@@ -141,14 +161,18 @@ func (a *app) roleCommand(use, short string, isPlanner bool) *cobra.Command {
 			return a.serve(cmd.Context(), r, bus)
 		},
 	}
-	f.register(cmd, !isPlanner)
+	f.register(cmd, use == "executor")
 	return cmd
 }
 
 func (a *app) plannerCommand() *cobra.Command {
-	return a.roleCommand("planner", "Plan and commit the runs of the fleet at DRAY_NATS_URL", true)
+	return a.roleCommand("planner", "Plan and commit the runs of the fleet at DRAY_NATS_URL")
 }
 
 func (a *app) executorCommand() *cobra.Command {
-	return a.roleCommand("executor", "Run tasks for the fleet at DRAY_NATS_URL", false)
+	return a.roleCommand("executor", "Run tasks for the fleet at DRAY_NATS_URL")
+}
+
+func (a *app) hooksCommand() *cobra.Command {
+	return a.roleCommand("hooks", "Call the hooks of the fleet at DRAY_NATS_URL")
 }

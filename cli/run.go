@@ -77,17 +77,20 @@ func (a *app) run(cmd *cobra.Command, f *runFlags, location string) error {
 		status, err = a.dryRun(cmd.Context(), j, r)
 	} else {
 		status.ID = messages.NewRunID()
-		err = a.withBus(cmd.Context(), status.ID, group, markOf(submission), j, r, func(bus *messages.Bus) (err error) {
-			client := planner.Client{Bus: bus}
-			if err := client.Submit(cmd.Context(), status.ID, j.Name, group, submission); err != nil {
-				return err
-			}
-			last, err := follow(cmd.Context(), client, status.ID, r.show)
-			if err != nil {
-				return err
-			}
-			status = last
-			return r.showDirtyRows(context.WithoutCancel(cmd.Context()), client, status, j.Settings.DirtyRowsShown)
+		err = a.withBus(cmd.Context(), status.ID, func(bus *messages.Bus) error {
+			defer a.markEmbedded(cmd.Context(), status.ID, submission, r)()
+			return a.withOwnRoles(cmd.Context(), bus, group, j.Settings.Channels, r, func() error {
+				client := planner.Client{Bus: bus}
+				if err := client.Submit(cmd.Context(), status.ID, j.Name, group, submission); err != nil {
+					return err
+				}
+				last, err := follow(cmd.Context(), client, status.ID, r.show)
+				if err != nil {
+					return err
+				}
+				status = last
+				return r.showDirtyRows(context.WithoutCancel(cmd.Context()), client, status, j.Settings.DirtyRowsShown)
+			})
 		})
 	}
 	switch {

@@ -17,6 +17,8 @@ import (
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/engine/job"
+	"github.com/dray-sync/dray/hooks"
+	"github.com/dray-sync/dray/messages"
 )
 
 const jobFetchTimeout = 30 * time.Second
@@ -79,7 +81,11 @@ func (a *app) loadJob(cmd *cobra.Command, flags *jobFlags, location string) (*jo
 	if _, err := engine.LoadZone(s.Zone); err != nil {
 		return nil, s, exitError{exitBadFlag, fmt.Errorf("-Duser.timezone: %w", err)}
 	}
-	j, err := a.loader().Load(s)
+	var fleet hooks.Announcer
+	if a.settings.NATSURL != "" {
+		fleet = func(context.Context, messages.Announcement) error { return errors.New("only a hook service publishes") }
+	}
+	j, err := a.loader(fleet).Load(s)
 	return j, s, err
 }
 

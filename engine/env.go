@@ -1,10 +1,13 @@
 package engine
 
 import (
+	"crypto/tls"
 	"fmt"
 	"io"
 	"log/slog"
 	"path/filepath"
+
+	"github.com/dray-sync/dray/internal/trust"
 )
 
 // Env is what a plugin may know of the job around it.
@@ -32,4 +35,16 @@ func (e *Env) Abs(path string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(e.Dir, path)
+}
+
+// Trust is the TLS configuration for a plugin's key "caFile". Without one, it trusts what the system does.
+func (e *Env) Trust(caFile string) (*tls.Config, error) {
+	if caFile == "" {
+		return &tls.Config{}, nil
+	}
+	config, err := trust.Load(e.Abs(caFile))
+	if err != nil {
+		return nil, &KeyError{Key: "caFile", Err: err}
+	}
+	return config, nil
 }

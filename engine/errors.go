@@ -33,7 +33,7 @@ func IsPermanent(err error) bool {
 }
 
 // Outage is a passing error that may last this long. A task's last attempt
-// waits until it is over.
+// waits until it is over, and so does a hook's next.
 type Outage struct {
 	Err   error
 	Lasts time.Duration

@@ -9,6 +9,9 @@ import (
 type Plugins struct {
 	Readers []Plugin[Reader]
 	Writers []Plugin[Writer]
+	// Hooks are named by their type. Databases are those that a hook can run statements on.
+	Hooks     []Plugin[Hook]
+	Databases []Database
 }
 
 // Plugin is a reader or writer under the name that job files use.
@@ -30,8 +33,9 @@ type Plugins struct {
 //	    single       a list that may be given as one bare value
 //	    shorthand    a bare value in place of the enclosing object fills this field
 //	    resolved     a ${variable} left without a value is refused, not warned of
+//	    inherited    in a hook: if absent, the writer's key of the same name
 //
-// Fields may be strings, booleans, numbers, structs, map[string]string, or
+// Fields may be strings, booleans, numbers, structs, map[string]string, json.RawMessage, or
 // slices of or pointers to those; a pointer or slice stays nil when its key is
 // absent. A config that has a method Validate() error gets it called after
 // decoding, in every process, and may fill its unexported fields there.
@@ -75,6 +79,8 @@ type Source struct {
 	// KeepTree asks the writer to keep those folders.
 	Tree     bool `json:"tree,omitempty"`
 	KeepTree bool `json:"keepTree,omitempty"`
+	// FirstFolder is the folder of a Tree's first file.
+	FirstFolder string `json:"firstFolder,omitempty"`
 	// Verbatim says that the reader may call Output.Copy.
 	Verbatim bool `json:"verbatim,omitempty"`
 	// Parts counts the tables, queries or files. A writer with several tables
@@ -127,6 +133,10 @@ type Target struct {
 	Zone  string          `json:"zone,omitempty"`
 	Spec  json.RawMessage `json:"spec,omitempty"`
 	Notes []string        `json:"notes,omitempty"`
+	// Folder is a file writer's, as a URL. SampleFolder is like those that the run
+	// will write at or below it, if that is known.
+	Folder       string `json:"folder,omitempty"`
+	SampleFolder string `json:"sampleFolder,omitempty"`
 	// LocalDirs are folders, which need not exist yet, that every executor must
 	// share with the planner.
 	LocalDirs []string `json:"localDirs,omitempty"`

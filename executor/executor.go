@@ -108,29 +108,7 @@ func (e *Executor) pull(ctx, working context.Context, queue *messages.Queue, att
 	if len(e.queues) > 1 {
 		wait = 250 * time.Millisecond
 	}
-	for ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-			return
-		case e.busy <- struct{}{}:
-		}
-		ticket, ack, err := queue.Next(ctx, wait)
-		if err == nil {
-			attempts.Go(func() {
-				defer func() { <-e.busy }()
-				e.take(working, ticket, ack)
-			})
-			continue
-		}
-		<-e.busy
-		if !errors.Is(err, messages.ErrNotFound) {
-			e.config.Log.Warn("cannot pull a task", "error", err)
-			select {
-			case <-ctx.Done():
-			case <-time.After(time.Second):
-			}
-		}
-	}
+	queue.Serve(ctx, e.busy, wait, attempts, e.config.Log, func(ticket messages.Ticket, ack func()) { e.take(working, ticket, ack) })
 }
 
 func (e *Executor) take(ctx context.Context, ticket messages.Ticket, ack func()) {

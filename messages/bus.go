@@ -32,6 +32,7 @@ type Bus struct {
 	leases bucket
 	runs   jetstream.Stream
 	tasks  jetstream.Stream
+	calls  jetstream.Stream
 	lease  time.Duration
 }
 
@@ -78,6 +79,7 @@ func (b *Bus) setUp(ctx context.Context, lease time.Duration, hints jetstream.St
 		{&leases, bucketConfig("DRAY_LEASES", cmp.Or(lease, defaultLease), hints)},
 		{&b.runs, queueConfig("DRAY_RUNS", runSubjects, hints)},
 		{&b.tasks, queueConfig("DRAY_TASKS", taskSubjects, hints)},
+		{&b.calls, queueConfig("DRAY_HOOKS", callSubjects, hints)},
 	} {
 		if *s.stream, err = b.js.Stream(ctx, s.config.Name); errors.Is(err, jetstream.ErrStreamNotFound) {
 			*s.stream, err = b.js.CreateStream(ctx, s.config)

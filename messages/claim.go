@@ -8,11 +8,11 @@ import (
 
 // record is what can be claimed.
 type record interface {
-	Run | Task
+	Run | Task | Call
 	term() int
 }
 
-// Claim is the ownership of a run or a task: its lease, and the term under
+// Claim is the ownership of a run, a task or a hook call: its lease, and the term under
 // which its record may be written.
 type Claim[T record] struct {
 	bus   *Bus

@@ -108,15 +108,20 @@ func (l *lease) release() {
 
 // Lock waits until nobody else on this NATS holds the name.
 func (b *Bus) Lock(ctx context.Context, name string) (unlock func(), err error) {
-	const pause = 50 * time.Millisecond
 	sum := sha256.Sum256([]byte(name))
+	l, err := b.waitFor(ctx, "lock."+hex.EncodeToString(sum[:]))
+	if err != nil {
+		return nil, err
+	}
+	return l.release, nil
+}
+
+// waitFor takes a lease once it is free.
+func (b *Bus) waitFor(ctx context.Context, key string) (*lease, error) {
+	const pause = 50 * time.Millisecond
 	for {
-		l, err := b.acquire(ctx, "lock."+hex.EncodeToString(sum[:]), nil)
-		if err == nil {
-			return l.release, nil
-		}
-		if !errors.Is(err, ErrTaken) {
-			return nil, err
+		if l, err := b.acquire(ctx, key, nil); !errors.Is(err, ErrTaken) {
+			return l, err
 		}
 		select {
 		case <-ctx.Done():

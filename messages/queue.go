@@ -3,16 +3,19 @@ package messages
 import (
 	"context"
 	"errors"
+	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Subjects go on with the group and the run, and for a task with its index.
+// Subjects go on with the group and the run, and then with a task's index or a call's name.
 const (
 	runSubjects  = "dray.runs."
 	taskSubjects = "dray.tasks."
+	callSubjects = "dray.hooks."
 )
 
 // claimWait is how long a puller has to claim what it pulled.
@@ -22,6 +25,7 @@ const claimWait = 2 * time.Second
 type Ticket struct {
 	Run  string `json:"run"`
 	Task int    `json:"task,omitempty"`
+	Call string `json:"call,omitempty"`
 }
 
 func queueConfig(name, subjects string, storage jetstream.StorageType) jetstream.StreamConfig {
@@ -40,7 +44,7 @@ func (b *Bus) enqueue(ctx context.Context, subject string, ticket Ticket) error 
 	return nil
 }
 
-// Queue is one group's runs or tasks, shared by all who serve the group.
+// Queue is one group's runs, tasks or hook calls, shared by all who serve the group.
 type Queue struct{ consumer jetstream.Consumer }
 
 // RunQueue opens the queue from which a group's planners pull.
@@ -51,6 +55,11 @@ func (b *Bus) RunQueue(ctx context.Context, group string) (*Queue, error) {
 // TaskQueue opens the queue from which a group's executors pull.
 func (b *Bus) TaskQueue(ctx context.Context, group string) (*Queue, error) {
 	return openQueue(ctx, b.tasks, taskSubjects, group)
+}
+
+// CallQueue opens the queue from which a group's hook services pull.
+func (b *Bus) CallQueue(ctx context.Context, group string) (*Queue, error) {
+	return openQueue(ctx, b.calls, callSubjects, group)
 }
 
 func openQueue(ctx context.Context, stream jetstream.Stream, subjects, group string) (*Queue, error) {
@@ -82,4 +91,32 @@ func (q *Queue) Next(ctx context.Context, wait time.Duration) (ticket Ticket, ac
 		// ticket that survives finds its work taken.
 		_ = msg.DoubleAck(ctx)
 	}, err
+}
+
+// Serve pulls whenever busy has room for a token, until ctx ends. It gives each
+// ticket to take, in a goroutine of work that keeps the token until it returns.
+func (q *Queue) Serve(ctx context.Context, busy chan struct{}, wait time.Duration, work *sync.WaitGroup, log *slog.Logger, take func(Ticket, func())) {
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+			return
+		case busy <- struct{}{}:
+		}
+		ticket, ack, err := q.Next(ctx, wait)
+		if err == nil {
+			work.Go(func() {
+				defer func() { <-busy }()
+				take(ticket, ack)
+			})
+			continue
+		}
+		<-busy
+		if !errors.Is(err, ErrNotFound) {
+			log.Warn("cannot pull work", "error", err)
+			select {
+			case <-ctx.Done():
+			case <-time.After(time.Second):
+			}
+		}
+	}
 }

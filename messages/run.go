@@ -11,20 +11,25 @@ import (
 // RunState is a step in a run's life.
 type RunState string
 
-// A run goes queued, running, committing, and then one of the last three.
+// A run goes queued, running, committing, hooks if it has any, and then one of the last four.
 const (
 	RunQueued     RunState = "queued"
 	RunRunning    RunState = "running"
 	RunCommitting RunState = "committing"
+	RunHooks      RunState = "hooks"
 	RunSucceeded  RunState = "succeeded"
+	RunHookFailed RunState = "hook_failed"
 	RunFailed     RunState = "failed"
 	RunCancelled  RunState = "cancelled"
 )
 
 // Final reports whether a run in this state is over.
-func (s RunState) Final() bool { return s == RunSucceeded || s == RunFailed || s == RunCancelled }
+func (s RunState) Final() bool { return s.Committed() || s == RunFailed || s == RunCancelled }
 
-// Run is the record of a run. Only the planner that holds it writes it.
+// Committed reports whether a run in this state is over, with its data in place.
+func (s RunState) Committed() bool { return s == RunSucceeded || s == RunHookFailed }
+
+// Run is the record of a run. Only whoever holds its lease writes it.
 type Run struct {
 	Status
 	Group string `json:"group"`
@@ -38,8 +43,11 @@ type Run struct {
 	Notes map[string]Blob `json:"notes,omitempty"`
 
 	Prepared bool `json:"prepared,omitempty"`
-	// Ending is the state that the run takes once its tasks are stopped.
+	// Ending is the state that the run takes once its tasks are stopped and its hooks called.
 	Ending RunState `json:"ending,omitempty"`
+	// Folders lists those that a committed run wrote, if it has hooks.
+	Folders Blob `json:"folders,omitzero"`
+	Resumes int  `json:"resumes,omitempty"`
 }
 
 func (r Run) term() int { return r.Term }

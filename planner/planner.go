@@ -2,8 +2,8 @@
 // dispatches its tasks and commits. Any number of planners may run, and one can
 // take over from another at any step.
 //
-//	queued ─► running ─► committing ─► succeeded
-//	   └─────────┴───────────┴───────► failed, or (before committing) cancelled
+//	queued ─► running ─► committing ─► (hooks) ─► succeeded or hook_failed
+//	   └─────────┴───────────┴───────► (hooks) ─► failed, or (before committing) cancelled
 package planner
 
 import (

@@ -57,8 +57,11 @@ func (r *run) lead(ctx context.Context) error {
 	if v, ok := errors.AsType[verdict](err); ok {
 		err = r.decideEnding(ctx, v)
 	}
-	if err == nil && !r.record.State.Final() {
+	if err == nil && !r.record.State.Final() && r.record.State != messages.RunHooks {
 		err = r.settle(ctx)
+	}
+	if err == nil && r.record.State == messages.RunHooks {
+		err = r.callHooks(ctx)
 	}
 	if err != nil {
 		return err
@@ -115,8 +118,11 @@ func (r *run) advance(ctx context.Context) error {
 	if err := r.callWriter(ctx, engine.Committer.Commit); err != nil {
 		return err
 	}
+	if err := r.noteFolders(ctx); err != nil {
+		return err
+	}
 	r.record.Progress = 1
-	return r.end(ctx, messages.RunSucceeded)
+	return r.conclude(ctx, messages.RunSucceeded)
 }
 
 func (r *run) transfer(ctx context.Context) error {

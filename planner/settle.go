@@ -44,7 +44,7 @@ func (r *run) settle(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.end(ctx, r.record.Ending)
+	return r.conclude(ctx, r.record.Ending)
 }
 
 func (r *run) countKept(ctx context.Context) error {
@@ -82,7 +82,7 @@ func (r *run) countKept(ctx context.Context) error {
 func (r *run) close(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
 	defer cancel()
-	if r.record.State == messages.RunSucceeded && r.tasks != nil {
+	if r.record.State.Committed() && r.tasks != nil {
 		err := r.callWriter(ctx, func(c engine.Committer, ctx context.Context, env *engine.Env, run *engine.Run) error {
 			run.Fence = nil
 			return c.Release(ctx, env, run)

@@ -13,7 +13,8 @@ import (
 // Builtin returns every plugin of the stock binary.
 func Builtin() engine.Plugins {
 	return engine.Plugins{
-		Readers: append(hdfs.Readers(), mysql.Reader(), postgresql.Reader(), stream.Reader(), txtfile.Reader()),
-		Writers: append(hdfs.Writers(), mysql.Writer(), postgresql.Writer(), stream.Writer(), txtfile.Writer()),
+		Readers:   append(hdfs.Readers(), mysql.Reader(), postgresql.Reader(), stream.Reader(), txtfile.Reader()),
+		Writers:   append(hdfs.Writers(), mysql.Writer(), postgresql.Writer(), stream.Writer(), txtfile.Writer()),
+		Databases: []engine.Database{mysql.Database(), postgresql.Database()},
 	}
 }

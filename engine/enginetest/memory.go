@@ -40,6 +40,7 @@ func (m *Memory) With(plugins engine.Plugins) engine.Plugins {
 		Writers: append([]engine.Plugin[engine.Writer]{{
 			Name: "memorywriter", New: func() engine.Writer { return &memoryWriter{m} },
 		}}, plugins.Writers...),
+		Hooks: plugins.Hooks,
 	}
 }
 

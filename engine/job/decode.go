@@ -1,6 +1,7 @@
 package job
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -20,6 +21,7 @@ const maxProblems = 20
 type decoder struct {
 	errors   []error
 	warnings []string
+	secrets  []string
 }
 
 // raw is a field that takes any value, and keeps it for later or for nothing.
@@ -62,6 +64,8 @@ func (d *decoder) value(n *node, v reflect.Value, k key) {
 	switch {
 	case v.Type() == reflect.TypeFor[raw]():
 		v.Set(reflect.ValueOf(raw{n}))
+	case v.Type() == reflect.TypeFor[json.RawMessage]():
+		v.SetBytes(n.appendJSON(nil))
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		d.value(n, v.Elem(), k)
@@ -180,6 +184,7 @@ func (d *decoder) scalar(n *node, v reflect.Value, k key) string {
 			d.warn(n.problem("", "%s", noValue(name)))
 		}
 	}
+	d.noteSecrets(n, k)
 	text := strings.TrimSpace(n.text)
 	switch {
 	case v.Kind() == reflect.String:

@@ -13,7 +13,7 @@ type jobSection struct {
 	Name        string         `json:"name" help:"The name in logs and summaries. By default, the file's name without its extension."`
 	Setting     settingSection `json:"setting"`
 	Content     []raw          `json:"content" opts:"required" help:"A list of one object with a reader and a writer. Only the first entry runs."`
-	Hooks       []raw          `json:"hooks"`
+	Hooks       []raw          `json:"hooks" help:"What follows the run, in order. Each is an object with a type: hive, http, nats or sql."`
 	PreHandler  raw            `json:"preHandler"`
 	PostHandler raw            `json:"postHandler"`
 	JobInfo     raw            `json:"jobInfo"`
@@ -103,7 +103,7 @@ type commonSection struct {
 
 // withJobSection wraps a file that has content or setting at its top.
 func withJobSection(root *node) *node {
-	if root.member("job") != nil || root.member("content") == nil && root.member("setting") == nil {
+	if root.member("job") != nil || root.member("content") == nil && root.member("setting") == nil && root.member("hooks") == nil {
 		return root
 	}
 	wrapped := &node{kind: objectNode, file: root.file, line: root.line}

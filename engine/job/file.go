@@ -18,7 +18,7 @@ const maxFileBytes = 4 << 20
 // to load the same job.
 type Submission struct {
 	Job File `json:"job"`
-	// Defaults gives core, common and setting keys that the job lacks.
+	// Defaults gives core, common and setting keys that the job lacks, and more hooks.
 	Defaults  *File             `json:"defaults,omitempty"`
 	Variables map[string]string `json:"variables,omitempty"`
 	// Dir is where relative paths start.

@@ -32,11 +32,14 @@ type Job struct {
 	Writer     engine.Writer
 	ReaderName string
 	WriterName string
+	// Hooks are in the order in which they run.
+	Hooks []Hook
 
 	formats engine.Formats
 	// zone is common.column.timeZone, if set.
 	zone       string
 	submission Submission
+	secrets    []string
 	// The plugins' parameters, to place their errors.
 	readerNode, writerNode *node
 }
@@ -59,7 +62,9 @@ func (l Loader) load(s Submission) (*Job, error) {
 		if err != nil {
 			return nil, err
 		}
-		fillIn(root, withJobSection(defaults))
+		defaults = withJobSection(defaults)
+		appendHooks(root.member("job"), defaults.member("job"))
+		fillIn(root, defaults)
 	}
 	if err := unseal(root, l.KeyFile); err != nil {
 		return nil, err
@@ -80,7 +85,7 @@ func (l Loader) load(s Submission) (*Job, error) {
 	if err := d.err(); err != nil {
 		return nil, err
 	}
-	j.Warnings = d.warnings
+	j.Warnings, j.secrets = d.warnings, d.secrets
 	return j, nil
 }
 
@@ -95,12 +100,11 @@ func (d *decoder) content(j *Job, plugins engine.Plugins, root *node, doc *docum
 	j.Reader, j.readerNode = configure(d, plugins.Readers, first.member("reader"), entry.Reader)
 	j.Writer, j.writerNode = configure(d, plugins.Writers, first.member("writer"), entry.Writer)
 
+	d.hooks(j, plugins.Hooks, doc)
+
 	// Ignoring any of these would give other results than the job asks for.
 	if len(entry.Transformer) > 0 {
 		d.refuse(first.problem("transformer", "transformers are not supported yet: compute the column in the reader's SQL"))
-	}
-	if len(doc.Job.Hooks) > 0 {
-		d.refuse(root.problem("job.hooks", "hooks are not supported yet: remove them"))
 	}
 	if len(doc.Job.Content) > 1 && doc.Job.Setting.AllContent {
 		d.refuse(root.problem("job.setting.allContent", "is not supported yet: give each content entry a job file of its own"))

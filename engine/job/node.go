@@ -1,6 +1,8 @@
 package job
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -79,6 +81,34 @@ func (n *node) find(path string) (found *node, missing string) {
 		n, path = next, path[end:]
 	}
 	return n, ""
+}
+
+// appendJSON writes the node as strict JSON.
+func (n *node) appendJSON(dst []byte) []byte {
+	quote := func(dst []byte, text string) []byte {
+		quoted, _ := json.Marshal(text) // Strings always encode.
+		return append(dst, quoted...)
+	}
+	switch n.kind {
+	case nullNode:
+		return append(dst, "null"...)
+	case listNode:
+		dst = append(dst, '[')
+		for _, item := range n.items {
+			dst = append(item.appendJSON(dst), ',')
+		}
+		return append(bytes.TrimSuffix(dst, []byte(",")), ']')
+	case objectNode:
+		dst = append(dst, '{')
+		for _, name := range n.keys {
+			dst = append(n.members[name].appendJSON(append(quote(dst, name), ':')), ',')
+		}
+		return append(bytes.TrimSuffix(dst, []byte(",")), '}')
+	}
+	if n.kind != stringNode && json.Valid([]byte(n.text)) {
+		return append(dst, n.text...)
+	}
+	return quote(dst, n.text)
 }
 
 func (n *node) path() string {

@@ -91,6 +91,11 @@ func (j *Job) Plan(ctx context.Context, host Host) (*Plan, error) {
 	if err := j.checkColumns(source.Schema, target.Schema); err != nil {
 		return nil, engine.Permanent(err)
 	}
+	for _, hook := range j.Hooks {
+		if err := hook.action.Fits(target); err != nil {
+			return nil, explain(err, hook.Label, hook.node)
+		}
+	}
 	return &Plan{
 		Source:   *source,
 		Target:   *target,

@@ -62,6 +62,8 @@ func (k key) typeName() string {
 		name = "object"
 	}
 	switch {
+	case k.typ == reflect.TypeFor[json.RawMessage]():
+		return "object or text"
 	case k.typ.Kind() != reflect.Slice:
 		return name
 	case k.has("single"):

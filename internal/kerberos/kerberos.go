@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -33,6 +34,8 @@ type Login struct {
 	// Keytab holds the key of Principal. Without one, the ticket is in Cache,
 	// whose default is KRB5CCNAME or the user's own.
 	Keytab, Principal, Cache string
+	// Dir is where relative paths start.
+	Dir string
 
 	mu     sync.Mutex
 	config *config.Config
@@ -83,6 +86,13 @@ func (l *Login) Authorize(request *http.Request, service string) error {
 	return spnego.SetSPNEGOHeader(c, request, service)
 }
 
+func (l *Login) abs(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(l.Dir, path)
+}
+
 func isFresh(t *credentials.Credential) bool {
 	return t != nil && time.Until(t.EndTime) > t.EndTime.Sub(cmp.Or(t.StartTime, t.AuthTime))/2
 }
@@ -93,7 +103,7 @@ func (l *Login) refresh() (err error) {
 	}
 	if l.config == nil {
 		path := cmp.Or(l.Config, os.Getenv("KRB5_CONFIG"), "/etc/krb5.conf")
-		loaded, err := config.Load(path)
+		loaded, err := config.Load(l.abs(path))
 		if err != nil && !errors.As(err, new(config.UnsupportedDirective)) {
 			return fmt.Errorf("%w; name a krb5.conf in kerberosConfFilePath", err)
 		}
@@ -118,7 +128,7 @@ func (l *Login) refresh() (err error) {
 
 func (l *Login) fromKeytab() (*credentials.Credential, error) {
 	// The library's own errors may quote the keys.
-	data, err := os.ReadFile(l.Keytab)
+	data, err := os.ReadFile(l.abs(l.Keytab))
 	keys := keytab.New()
 	if err == nil && keys.Unmarshal(data) != nil {
 		err = fmt.Errorf("%s is not a keytab", l.Keytab)
@@ -162,6 +172,7 @@ func (l *Login) fromCache() (*credentials.Credential, error) {
 	if kind, _, named := strings.Cut(path, ":"); named && len(kind) > 1 {
 		return nil, fmt.Errorf("the ticket cache is of type %s, and Dray reads only files: run kinit with KRB5CCNAME=FILE:..., or use a keytab", kind)
 	}
+	path = l.abs(path)
 	cache, err := loadCache(path)
 	if err != nil {
 		return nil, fmt.Errorf("%w; run kinit, or set kerberosKeytabFilePath and kerberosPrincipal", err)

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"maps"
 	"net/url"
 	"os"
@@ -38,7 +37,7 @@ type fileSystem struct {
 	KerberosKrb5Conf       string `json:"kerberosKrb5Conf" opts:"blank,resolved" help:"Another name for kerberosConfFilePath."`
 
 	AllowPlainRequests bool   `json:"allowPlainRequests" default:"false" help:"Uses hdfs:// although the cluster wants RPC encrypted. Paths, but no file's content, then go in the clear."`
-	CAFile             string `json:"caFile" opts:"blank,resolved" help:"PEM certificates to trust for swebhdfs and S3, in place of the system's."`
+	CAFile             string `json:"caFile" opts:"blank,resolved" help:"Certificates, as PEM or JKS, to trust for swebhdfs and S3, in place of the system's."`
 
 	// fork says that the job uses the dtsw names, for which the configuration outranks defaultFS.
 	fork bool
@@ -85,7 +84,7 @@ func (f *fileSystem) configure(env *engine.Env) (err error) {
 	if f.address, err = url.Parse(strings.TrimSpace(name)); err != nil || f.address.User != nil {
 		return engine.BadKey("defaultFS", "is not an address such as hdfs://namenode:8020, without a user or password")
 	}
-	trust, err := f.trust(env)
+	trust, err := env.Trust(f.CAFile)
 	switch scheme, host := f.address.Scheme, f.address.Host; {
 	case err != nil:
 		return err
@@ -127,34 +126,13 @@ func (f *fileSystem) cluster(env *engine.Env, config hadoop.Config, trust *tls.C
 	if own, err := user.Current(); err == nil && c.User == "" {
 		c.User = own.Username
 	}
-	abs := func(path string) string {
-		if path == "" {
-			return ""
-		}
-		return env.Abs(strings.TrimPrefix(path, "FILE:"))
-	}
 	if f.HaveKerberos || strings.EqualFold(config.Get("hadoop.security.authentication"), "kerberos") {
 		c.Login = &kerberos.Login{
-			Config: abs(cmp.Or(f.KerberosKrb5Conf, f.KerberosConfFilePath, env.Variables["java.security.krb5.conf"])),
-			Keytab: abs(f.KerberosKeytabFilePath), Principal: f.KerberosPrincipal, Cache: abs(f.KerberosTicketCache),
+			Config: cmp.Or(f.KerberosKrb5Conf, f.KerberosConfFilePath, env.Variables["java.security.krb5.conf"]),
+			Keytab: f.KerberosKeytabFilePath, Principal: f.KerberosPrincipal, Cache: f.KerberosTicketCache, Dir: env.Dir,
 		}
 	}
 	return c
-}
-
-func (f *fileSystem) trust(env *engine.Env) (*tls.Config, error) {
-	trust := &tls.Config{}
-	if f.CAFile == "" {
-		return trust, nil
-	}
-	certificates, err := os.ReadFile(env.Abs(f.CAFile))
-	if err != nil {
-		return nil, &engine.KeyError{Key: "caFile", Err: err}
-	}
-	if trust.RootCAs = x509.NewCertPool(); !trust.RootCAs.AppendCertsFromPEM(certificates) {
-		return nil, engine.BadKey("caFile", "has no PEM certificate: export one with keytool -exportcert -rfc")
-	}
-	return trust, nil
 }
 
 func (f *fileSystem) isLocal() bool { return f.address.Scheme == "file" }

@@ -144,7 +144,9 @@ func (r *reader) plan(ctx context.Context, env *engine.Env, channels int, copyTo
 	for i := 0; r.isLocal() && i < min(len(found), probed); i++ {
 		src.LocalFiles = append(src.LocalFiles, found[i].Path)
 	}
-	src.Tree, src.KeepTree = true, r.PreservePath
+	if src.Tree, src.KeepTree = true, r.PreservePath; len(found) > 0 {
+		src.FirstFolder = found[0].Folder
+	}
 	return src, err
 }
 

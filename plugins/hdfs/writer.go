@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/hivepath"
 	"github.com/dray-sync/dray/plugins/internal/compression"
 	"github.com/dray-sync/dray/plugins/internal/files"
 	"github.com/dray-sync/dray/plugins/internal/hive"
@@ -55,6 +56,8 @@ type writer struct {
 	UseRawDataTransf    bool   `json:"useRawDataTransf" help:"Ignored: values are always converted by their type."`
 	DataxParquetMode    string `json:"dataxParquetMode" opts:"blank" enum:"columns,fields,,fold" help:"Ignored: nested columns are always read from JSON."`
 
+	hiveKeys
+
 	files.Writing
 	codec    compression.Codec
 	declared []hive.Column
@@ -66,7 +69,7 @@ func (w *writer) isText() bool { return w.FileType == "text" || w.FileType == "c
 
 func (w *writer) Validate() (err error) {
 	w.codec, err = chooseCodec(w.FileType, w.Compress, writeCodecs(w.FileType))
-	if err = cmp.Or(w.validate(), files.CheckName(w.FileName), err); err != nil {
+	if err = cmp.Or(w.validate(), w.checkHive(), files.CheckName(w.FileName), err); err != nil {
 		return err
 	}
 	if strings.ContainsAny(w.Path, "*?") {
@@ -148,11 +151,25 @@ func (w *writer) Plan(ctx context.Context, env *engine.Env, src *engine.Source) 
 	w.warnOfSurprises(env)
 	target := &engine.Target{Schema: schema, Ragged: w.isText() && w.declared == nil && len(w.PartitionBy) == 0}
 	target.Notes = []string{fmt.Sprintf("%s files are staged in %s, and published when all tasks are done (%s)", w.FileType, store.Name(dir), w.WriteMode)}
+	// With no rows, nothing tells how deep the folders would lie.
+	if target.Folder = files.URL(store, dir); !routing.Tree || len(src.Splits) > 0 {
+		target.SampleFolder = files.URL(store, sampleFolder(store, dir, routing, src))
+	}
 	if w.isLocal() {
 		target.LocalDirs = []string{dir}
 	}
 	target.Spec, err = json.Marshal(routing)
 	return target, err
+}
+
+func sampleFolder(store storage.Store, dir string, routing files.Routing, src *engine.Source) string {
+	if routing.Tree {
+		dir = store.Join(dir, src.FirstFolder)
+	}
+	for _, key := range routing.PartitionBy {
+		dir = store.Join(dir, string(hivepath.AppendLevel(nil, key.Name, []byte("…"))))
+	}
+	return dir
 }
 
 func (w *writer) checkPath(ctx context.Context, env *engine.Env, store storage.Store, dir string) error {
@@ -171,6 +188,9 @@ func (w *writer) checkPath(ctx context.Context, env *engine.Env, store storage.S
 func (w *writer) warnOfSurprises(env *engine.Env) {
 	if encoding, err := engine.LoadEncoding(cmp.Or(w.Encoding, "UTF-8")); (encoding != nil || err != nil) && w.isText() && w.FileEncoding == "UTF-8" {
 		env.Warnf("encoding is ignored, as in DataX, and the files are UTF-8: set fileEncoding to write %s", w.Encoding)
+	}
+	if w.fork && w.HaveHive == nil && w.JdbcURL == "" {
+		env.Warn("no partition is added in Hive, since the writer has no jdbcUrl: set one, or set haveHive to false")
 	}
 	if strings.ContainsAny(w.FileName[:1], "._") {
 		env.Warnf("Hive and hdfsreader skip files whose names start with %q: change fileName", w.FileName[:1])

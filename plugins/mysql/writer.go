@@ -134,3 +134,13 @@ func (s *writeSession) Marked(ctx context.Context, run string, steps []string) (
 func (s *writeSession) End(ctx context.Context, _, session string) error {
 	return s.tryExec(ctx, "KILL "+session)
 }
+
+// Database lets hooks run statements.
+func Database() engine.Database {
+	return engine.Database{
+		Prefixes: []string{"jdbc:mysql:", "jdbc:mariadb:"},
+		Connect: func(ctx context.Context, env *engine.Env, url, user, password string) (engine.Session, error) {
+			return connect(ctx, env, sqlconn.Login{URL: url, User: user, Password: password})
+		},
+	}
+}

@@ -102,3 +102,13 @@ func (s *writeSession) Marked(ctx context.Context, run string, steps []string) (
 func (s *writeSession) End(ctx context.Context, run, session string) error {
 	return s.Exec(ctx, "SELECT pg_terminate_backend(pid) "+markHolders(run)+" AND "+session)
 }
+
+// Database lets hooks run statements.
+func Database() engine.Database {
+	return engine.Database{
+		Prefixes: []string{"jdbc:postgresql:"},
+		Connect: func(ctx context.Context, env *engine.Env, url, user, password string) (engine.Session, error) {
+			return connect(ctx, env, sqlconn.Login{URL: url, User: user, Password: password})
+		},
+	}
+}

@@ -62,5 +62,6 @@ func (w *writer) Plan(ctx context.Context, env *engine.Env, src *engine.Source) 
 	}
 	schema, err := w.encoder.Accept(env, src.Schema)
 	note := fmt.Sprintf("%s files are staged in %s, and published when all tasks are done (%s)", w.FileFormat, dir, w.WriteMode)
-	return &engine.Target{Schema: schema, Ragged: true, LocalDirs: []string{dir}, Notes: []string{note}}, err
+	url := files.URL(storage.Local{}, dir)
+	return &engine.Target{Schema: schema, Ragged: true, Folder: url, SampleFolder: url, LocalDirs: []string{dir}, Notes: []string{note}}, err
 }

@@ -2,20 +2,19 @@ package hadoop
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"maps"
+	"net/http"
 	"path/filepath"
-	"strconv"
-
-	"github.com/beltran/gohive"
+	"strings"
 
 	"github.com/dray-sync/dray/internal/testserver"
 )
 
 // HiveOptions describe a HiveServer2.
 type HiveOptions struct {
-	// Cluster, if set, can hold tables. It has no Kerberos.
+	// Cluster, if set, can hold tables. It has Kerberos if the server does.
 	Cluster *Cluster
 	// KDC makes clients log in with Kerberos, and TLS encrypts their connections.
 	KDC *KDC
@@ -25,11 +24,13 @@ type HiveOptions struct {
 	Properties map[string]string
 }
 
-// Hive is HiveServer2 1.2, from the jars of Spark 2.4.
+// Hive is HiveServer2 1.2, from the jars of Spark 2.4. Without Kerberos, any user's password is "secret".
 type Hive struct {
 	*jvm
-	Address, ZooKeeper, CAFile string
-	port                       int
+	// Address takes binary connections, and HTTPAddress those over HTTP, without TLS.
+	Address, HTTPAddress, ZooKeeper string
+	// CAFile and KeyStore have the certificate, as PEM and as JKS.
+	CAFile, KeyStore string
 }
 
 // StartHive returns once the server listens.
@@ -42,16 +43,16 @@ func StartHive(o HiveOptions) (*Hive, error) {
 	if err != nil {
 		return nil, err
 	}
-	port := j.Port()
-	h := &Hive{jvm: j, Address: "localhost:" + port}
-	h.port, _ = strconv.Atoi(port)
+	port, httpPort := j.Port(), j.Port()
+	h := &Hive{jvm: j, Address: "localhost:" + port, HTTPAddress: "localhost:" + httpPort}
 	core := map[string]string{"hadoop.tmp.dir": j.Path("tmp"), "mapreduce.framework.name": "local"}
 	site := map[string]string{
-		"hive.server2.thrift.port": port, "hive.server2.thrift.http.port": port, "hive.server2.thrift.bind.host": "localhost",
+		"hive.server2.thrift.port": port, "hive.server2.thrift.http.port": httpPort, "hive.server2.thrift.bind.host": "localhost",
 		"javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true", "hive.server2.enable.doAs": "false",
 		"hive.metastore.warehouse.dir": "file://" + j.Path("warehouse"), "hive.exec.scratchdir": "file://" + j.Path("scratch"),
 		"hive.exec.local.scratchdir": j.Path("local"), "hive.downloaded.resources.dir": j.Path("resources"),
 		"hive.server2.logging.operation.enabled": "false", "hive.exec.submit.local.task.via.child": "false", "hive.stats.autogather": "false",
+		"hive.server2.authentication": "CUSTOM", "hive.server2.custom.authentication.class": "Hive$Passwords",
 		"hive.exec.counters.pull.interval": "50", "hive.merge.mapfiles": "false", "hive.jar.path": j.Write("empty.jar", ""),
 	}
 	if o.Cluster != nil {
@@ -63,7 +64,7 @@ func StartHive(o HiveOptions) (*Hive, error) {
 	j.writeSite("conf/core-site.xml", core)
 	j.writeSite("conf/hive-site.xml", site)
 	j.compile("Hive")
-	return h, j.Start(j.java(o.KDC, "-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Djava.io.tmpdir="+j.Dir, "Hive"), nil, port)
+	return h, j.Start(j.java(o.KDC, "-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Djava.io.tmpdir="+j.Dir, "Hive"), nil, httpPort)
 }
 
 func (h *Hive) configure(o HiveOptions, core, site map[string]string) {
@@ -77,7 +78,8 @@ func (h *Hive) configure(o HiveOptions, core, site map[string]string) {
 	}
 	if o.TLS {
 		site["hive.server2.use.SSL"], site["hive.server2.keystore.password"] = "true", "keystore"
-		site["hive.server2.keystore.path"], h.CAFile = h.keyStore()
+		h.KeyStore, h.CAFile = h.keyStore()
+		site["hive.server2.keystore.path"] = h.KeyStore
 	}
 	if o.Discovery {
 		port := h.Port()
@@ -88,35 +90,26 @@ func (h *Hive) configure(o HiveOptions, core, site map[string]string) {
 	}
 }
 
-// Query runs statements in one session of a server without Kerberos or TLS. It
-// returns the last one's rows, with \N for NULL.
+// Query runs statements in one session inside the server, and returns the last one's rows.
 func (h *Hive) Query(ctx context.Context, statements ...string) (rows [][]string, err error) {
-	config := gohive.NewConnectConfiguration()
-	config.Username, config.Password, config.PollIntervalInMillis, config.FetchSize = "tester", "secret", 10, 10_000
-	conn, err := gohive.Connect("localhost", h.port, "NONE", config)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+h.HTTPAddress+"/query", strings.NewReader(strings.Join(statements, "\x00")))
 	if err != nil {
 		return nil, err
 	}
-	defer conn.Close()
-	cursor := conn.Cursor()
-	defer cursor.Close()
-	for _, statement := range statements {
-		if cursor.Exec(ctx, statement); cursor.Err != nil {
-			return nil, fmt.Errorf("%s: %w\n%s", statement, cursor.Err, h.LogTail())
-		}
+	request.Close = true
+	reply, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
 	}
-	columns := cursor.Description()
-	for len(columns) > 0 && cursor.HasMore(ctx) && cursor.Err == nil {
-		values, row := cursor.RowMap(ctx), make([]string, len(columns))
-		for i, column := range columns {
-			if row[i] = fmt.Sprint(values[column[0]]); values[column[0]] == nil {
-				row[i] = `\N`
-			}
-		}
-		rows = append(rows, row)
+	defer reply.Body.Close()
+	text, err := io.ReadAll(reply.Body)
+	if reply.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%q: %.1000s\n%s", statements, text, h.LogTail())
 	}
-	if len(columns) > 0 {
-		err = errors.Join(err, cursor.Err)
+	for row := range strings.SplitAfterSeq(string(text), "\x00\x01") {
+		if values, whole := strings.CutSuffix(row, "\x00\x01"); whole {
+			rows = append(rows, strings.Split(values, "\x00"))
+		}
 	}
 	return rows, err
 }

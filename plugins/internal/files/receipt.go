@@ -1,10 +1,12 @@
 package files
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/dray-sync/dray/engine"
@@ -76,4 +78,24 @@ func (w *Writing) Folders(store storage.Store, dir string, run *engine.Run) ([]s
 		}
 	}
 	return slices.Sorted(maps.Keys(folders)), nil
+}
+
+// URL names a folder for those outside Dray.
+func URL(store storage.Store, dir string) string {
+	if _, local := store.(storage.Local); local {
+		return "file://" + filepath.ToSlash(dir)
+	}
+	return store.Name(dir)
+}
+
+// Written lists the folders that a run writes, as URLs.
+func (w *Writing) Written(ctx context.Context, env *engine.Env, run *engine.Run) (urls []string, err error) {
+	err = w.with(ctx, env, run, func(f folder) error {
+		folders, err := w.Folders(f.store, f.dir, run)
+		for _, dir := range folders {
+			urls = append(urls, URL(f.store, dir))
+		}
+		return err
+	})
+	return urls, err
 }

@@ -1,0 +1,176 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/suggest"
+)
+
+const (
+	maxHooks            = 100
+	defaultHookAttempts = 6
+	defaultHookTimeout  = 30 * time.Second
+)
+
+// Hook is one of a job's hooks, whose errors name its place in the file.
+type Hook struct {
+	// Label names it for people, such as "hook 2 (http)".
+	Label    string
+	On       []string
+	Attempts int
+
+	action engine.Hook
+	node   *node
+}
+
+// Check connects, changes nothing, and returns a line for `dray check`.
+func (h Hook) Check(ctx context.Context, env *engine.Env, target *engine.Target) (note string, err error) {
+	err = h.limited(ctx, func(ctx context.Context) (err error) {
+		note, err = h.action.Check(ctx, env, target)
+		return err
+	})
+	return note, err
+}
+
+// Call makes one attempt.
+func (h Hook) Call(ctx context.Context, env *engine.Env, call *engine.HookCall) error {
+	return h.limited(ctx, func(ctx context.Context) error { return h.action.Call(ctx, env, call) })
+}
+
+func (h Hook) limited(ctx context.Context, work func(context.Context) error) error {
+	limit := h.action.Options().Limit
+	attempt, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	err := engine.Guard(func() error { return work(attempt) })
+	if err != nil && attempt.Err() != nil && ctx.Err() == nil {
+		err = fmt.Errorf("no answer within its timeout of %s", limit)
+	}
+	return explain(err, h.Label, h.node)
+}
+
+// appendHooks puts the hooks of the defaults after the job's own.
+func appendHooks(section, defaults *node) {
+	own, more := section.member("hooks"), defaults.member("hooks")
+	if own != nil && more != nil && own.kind == listNode && more.kind == listNode {
+		own.items = append(own.items, more.items...)
+	}
+}
+
+func (d *decoder) hooks(j *Job, types []engine.Plugin[engine.Hook], doc *document) {
+	var nodes []*node
+	if writer, ok := j.Writer.(engine.HookedWriter); ok {
+		if hookType, keys := writer.Hook(); hookType != "" {
+			nodes = append(nodes, impliedHook(j.writerNode, hookType, keys))
+		}
+	}
+	for _, hook := range doc.Job.Hooks {
+		nodes = append(nodes, hook.node)
+	}
+	if len(nodes) > maxHooks {
+		d.refuse(nodes[maxHooks].problem("", "a job may have at most %d hooks", maxHooks))
+		return
+	}
+	for i, n := range nodes {
+		action := d.hook(n, types, j.writerNode)
+		if action == nil {
+			continue
+		}
+		options := action.Options()
+		attempts := cmp.Or(options.Attempts, *cmp.Or(doc.Job.Setting.Retry.Attempts, new(defaultHookAttempts)))
+		j.Hooks = append(j.Hooks, Hook{Label: fmt.Sprintf("hook %d (%s)", i+1, options.Type), On: options.On, Attempts: attempts, action: action, node: n})
+	}
+}
+
+// impliedHook is made of the writer's own nodes, so that its faults are shown there.
+func impliedHook(writer *node, hookType string, keys map[string]string) *node {
+	hook := &node{kind: objectNode, file: writer.file, line: writer.line, parent: writer.parent, step: writer.step}
+	hook.set("type", hook.implied("type", stringNode, hookType))
+	for _, name := range slices.Sorted(maps.Keys(keys)) {
+		if value := writer.member(keys[name]); value != nil {
+			hook.set(name, value)
+		}
+	}
+	return hook
+}
+
+func (d *decoder) hook(n *node, types []engine.Plugin[engine.Hook], writer *node) engine.Hook {
+	var names []string
+	for _, t := range types {
+		names = append(names, t.Name)
+	}
+	given := cmp.Or(n.member("type"), &node{}).text
+	at := slices.Index(names, strings.ToLower(given))
+	if at < 0 {
+		d.refuse(n.problem("type", "%.40q is not a type of hook%s: use one of %s", given, suggest.Hint(given, names), strings.Join(names, ", ")))
+		return nil
+	}
+	action := types[at].New()
+	for _, k := range keysOf(reflect.TypeOf(action).Elem()) {
+		if k.has("inherited") && n.member(k.name) == nil && writer.member(k.name) != nil {
+			n.set(k.name, writer.member(k.name))
+		}
+	}
+	d.config(n, reflect.ValueOf(action))
+	options := action.Options()
+	options.Type = names[at]
+	if options.Limit = cmp.Or(options.Limit, defaultHookTimeout); options.Timeout != "" {
+		unit := ""
+		if _, err := strconv.ParseFloat(options.Timeout, 64); err == nil {
+			unit = "s"
+		}
+		options.Limit, _ = time.ParseDuration(options.Timeout + unit) // It is zero if malformed.
+	}
+	switch {
+	case options.Limit <= 0:
+		d.refuse(n.problem("timeout", "%.40q is not a length of time: write it as 90s or 5m", options.Timeout))
+	case options.Attempts < 0:
+		d.refuse(n.problem("attempts", "must be at least 1"))
+	case len(options.On) == 0 && n.member("on") != nil && len(n.member("on").items) == 0:
+		d.refuse(n.problem("on", "must not be empty: list succeeded, failed or cancelled"))
+	}
+	return action
+}
+
+var secretName = regexp.MustCompile(`(?i)pass|pwd|secret|token|credential|auth|api_?key|access_?key|^key$`)
+
+// PublicVariables leaves out the variables that are named as secrets are, or that fill one.
+func (j *Job) PublicVariables() map[string]string {
+	public := map[string]string{}
+	for name, value := range j.submission.Variables {
+		if !secretName.MatchString(name) && !slices.ContainsFunc(j.secrets, func(secret string) bool { return fills(value, secret) }) {
+			public[name] = value
+		}
+	}
+	return public
+}
+
+// fills takes a short value within a secret for chance.
+func fills(value, secret string) bool {
+	const telling = 6
+	return value != "" && (value == secret || len(value) >= telling && strings.Contains(secret, value))
+}
+
+var passwordInURL = regexp.MustCompile(`(?i)(?:://[^/@]*:|(?:password|pwd|secret|token|key)=)([^&;@]+)`)
+
+// noteSecrets keeps what a key may hold of them: all of a secret one, or parts of a URL.
+func (d *decoder) noteSecrets(n *node, k key) {
+	// Of a secret map, such as headers, only the entries with telling names count.
+	if k.has("secret") && (k.typ.Kind() != reflect.Map || secretName.MatchString(n.step) || strings.Contains(strings.ToLower(n.step), "key")) {
+		d.secrets = append(d.secrets, n.text)
+	}
+	if strings.Contains(n.text, "://") {
+		for _, m := range passwordInURL.FindAllStringSubmatch(n.text, -1) {
+			d.secrets = append(d.secrets, m[1])
+		}
+	}
+}

@@ -1,0 +1,178 @@
+package hooks
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/hooks/internal/hiveserver"
+	"github.com/dray-sync/dray/internal/hivepath"
+)
+
+// partitionsPerStatement keeps each within the metastore's patience.
+const partitionsPerStatement = 100
+
+var (
+	tableName = regexp.MustCompile("^(?:`?([\\pL\\w]+)`?\\.)?`?([\\pL\\w]+)`?$")
+	fieldName = regexp.MustCompile(`[^\s\[\]"',]+`)
+)
+
+type hiveHook struct {
+	engine.HookOptions
+	server
+	Table          string   `json:"table" opts:"required,resolved" help:"The table, perhaps after its database and a dot."`
+	Mode           string   `json:"mode" default:"add" enum:"add,repair,,fold" help:"add names each partition that the run wrote. repair runs MSCK REPAIR TABLE."`
+	PartitionField []string `json:"partitionField" opts:"single,blank" help:"The table's partition columns. Hive is asked for them, so this only catches a mistake before any row moves."`
+	FileSystem     string   `json:"fileSystem" opts:"blank,resolved" help:"Hive's name for the writer's file system, such as hdfs://warehouse, if it is not defaultFS."`
+
+	quoted string
+}
+
+func (h *hiveHook) Validate() error {
+	h.Limit = statementTimeout
+	if _, err := hiveserver.ParseURL(h.JdbcURL); err != nil {
+		return &engine.KeyError{Key: "jdbcUrl", Err: err}
+	}
+	names := tableName.FindStringSubmatch(strings.TrimSpace(h.Table))
+	if names == nil {
+		return engine.BadKey("table", "%.80q is not a name such as orders or dw.orders", h.Table)
+	}
+	if h.quoted = "`" + names[2] + "`"; names[1] != "" {
+		h.quoted = "`" + names[1] + "`." + h.quoted
+	}
+	// The list may also come as one string that holds it.
+	h.PartitionField = fieldName.FindAllString(strings.Join(h.PartitionField, ","), -1)
+	return nil
+}
+
+func (h *hiveHook) Fits(target *engine.Target) error {
+	switch {
+	case h.Mode == "repair":
+	case target.Folder == "":
+		return engine.BadKey("type", "hive adds the folders that a run writes, and this writer has none: use hdfswriter")
+	case target.SampleFolder != "":
+		if _, err := h.clause(target.SampleFolder, h.PartitionField); err != nil {
+			return &engine.KeyError{Key: "partitionField", Err: err}
+		}
+	}
+	return nil
+}
+
+// partitionColumns reads the part of DESCRIBE that follows its heading.
+func (h *hiveHook) partitionColumns(ctx context.Context, session *hiveserver.Session) (columns []string, err error) {
+	lines, err := session.FirstColumn(ctx, "DESCRIBE "+h.quoted)
+	if engine.IsPermanent(err) {
+		return nil, &engine.KeyError{Key: "table", Err: err}
+	} else if err != nil {
+		return nil, err
+	}
+	heading := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "# Partition Information") })
+	for i := heading + 1; heading >= 0 && i < len(lines); i++ {
+		if name := strings.TrimSpace(lines[i]); name != "" && name[0] != '#' {
+			columns = append(columns, name)
+		} else if columns != nil {
+			break
+		}
+	}
+	lower := func(names []string) []string {
+		return slices.Sorted(strings.FieldsSeq(strings.ToLower(strings.Join(names, " "))))
+	}
+	if len(h.PartitionField) > 0 && !slices.Equal(lower(columns), lower(h.PartitionField)) {
+		return nil, engine.BadKey("partitionField", "lists %s, but %s is partitioned by (%s): correct one", strings.Join(h.PartitionField, ", "), h.Table, strings.Join(columns, ", "))
+	}
+	return columns, nil
+}
+
+// clause names a folder's partition. Its location ends at the last of its levels.
+func (h *hiveHook) clause(folder string, columns []string) (string, error) {
+	scheme, rest, _ := strings.Cut(folder, "://")
+	host, path, _ := strings.Cut(rest, "/")
+	steps, deepest, values := strings.Split(path, "/"), 0, make([]string, len(columns))
+	for i, column := range columns {
+		for depth, step := range steps {
+			if level, ok := hivepath.Parse(step); ok && strings.EqualFold(level.Name, column) && level.Value != "" {
+				values[i], deepest = "`"+strings.ReplaceAll(column, "`", "``")+"`="+hiveserver.PartitionValue(level.Value), max(deepest, depth)
+			}
+		}
+		if values[i] == "" {
+			return "", fmt.Errorf("%s has no folder %s=…, which %s is partitioned by: put it in the writer's path or partitionBy", folder, column, h.Table)
+		}
+	}
+	root := scheme + "://" + host
+	switch {
+	case h.FileSystem != "":
+		root = strings.TrimSuffix(h.FileSystem, "/")
+	case strings.HasSuffix(scheme, "webhdfs"):
+		root = "" // Hive should reach its own cluster by RPC.
+	case scheme == "s3":
+		root = "s3a://" + host
+	}
+	return fmt.Sprintf("PARTITION (%s) LOCATION %s", strings.Join(values, ", "), hiveserver.Literal(root+"/"+strings.Join(steps[:deepest+1], "/"))), nil
+}
+
+func (h *hiveHook) Check(ctx context.Context, env *engine.Env, target *engine.Target) (string, error) {
+	session, err := h.connectToHive(ctx, env)
+	if err != nil {
+		return "", err
+	}
+	defer session.Close()
+	columns, err := h.partitionColumns(ctx, session)
+	switch {
+	case err != nil:
+		return "", err
+	case len(columns) == 0:
+		return h.Table + " has no partitions, so there is nothing to add", h.checkUnpartitioned(target.SampleFolder)
+	case h.Mode == "add" && target.SampleFolder != "":
+		if _, err := h.clause(target.SampleFolder, columns); err != nil {
+			return "", &engine.KeyError{Key: "table", Err: err}
+		}
+	}
+	return fmt.Sprintf("Hive has %s, partitioned by %s", h.Table, strings.Join(columns, ", ")), nil
+}
+
+// checkUnpartitioned keeps a run from passing for visible when Hive will not see its folder.
+func (h *hiveHook) checkUnpartitioned(folder string) error {
+	if _, isPartition := hivepath.Parse(folder[strings.LastIndexByte(folder, '/')+1:]); isPartition {
+		return engine.BadKey("table", "%s has no partition columns, but the run writes %s: name another table, or another path", h.Table, folder)
+	}
+	return nil
+}
+
+func (h *hiveHook) Call(ctx context.Context, env *engine.Env, call *engine.HookCall) error {
+	session, err := h.connectToHive(ctx, env)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	columns, err := h.partitionColumns(ctx, session)
+	switch {
+	case err != nil:
+		return err
+	case len(columns) == 0:
+		return h.checkUnpartitioned(append(call.Folders, call.Path)[0])
+	case h.Mode == "repair":
+		return session.Exec(ctx, "MSCK REPAIR TABLE "+h.quoted)
+	}
+	var clauses []string
+	for _, folder := range call.Folders {
+		clause, err := h.clause(folder, columns)
+		if err != nil {
+			return &engine.KeyError{Key: "table", Err: err}
+		}
+		clauses = append(clauses, clause)
+	}
+	// With no folder written below it, the path may be a whole partition itself.
+	if clause, err := h.clause(call.Path, columns); err == nil && clauses == nil {
+		clauses = []string{clause}
+	}
+	slices.Sort(clauses)
+	for batch := range slices.Chunk(slices.Compact(clauses), partitionsPerStatement) {
+		if err := session.AddPartitions(ctx, h.quoted, batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}

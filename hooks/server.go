@@ -1,0 +1,40 @@
+package hooks
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/hooks/internal/hiveserver"
+	"github.com/dray-sync/dray/internal/kerberos"
+)
+
+// server has the keys that reach a database or a HiveServer2.
+type server struct {
+	JdbcURL  string `json:"jdbcUrl" opts:"required,resolved" help:"The server, as a JDBC URL."`
+	Username string `json:"username" opts:"blank" help:"The login."`
+	UserName string `json:"userName" opts:"blank" help:"Another name for username."`
+	Password string `json:"password" opts:"secret" help:"Its password."`
+
+	CAFile                 string `json:"caFile" opts:"blank,resolved" help:"For Hive: certificates to trust, in place of the URL's sslTrustStore or the system's."`
+	KerberosKeytabFilePath string `json:"kerberosKeytabFilePath" opts:"blank,inherited" help:"For a Hive URL with a principal. This and the other Kerberos keys default to the writer's."`
+	KerberosPrincipal      string `json:"kerberosPrincipal" opts:"blank,inherited" help:"Whose key in the keytab to use."`
+	KerberosTicketCache    string `json:"kerberosTicketCache" opts:"blank,inherited" help:"A ticket cache file, in place of a keytab."`
+	KerberosConfFilePath   string `json:"kerberosConfFilePath" opts:"blank,inherited" help:"A krb5.conf."`
+	KerberosKrb5Conf       string `json:"kerberosKrb5Conf" opts:"blank,inherited" help:"Another name for kerberosConfFilePath."`
+}
+
+func (s *server) connectToHive(ctx context.Context, env *engine.Env) (*hiveserver.Session, error) {
+	address, err := hiveserver.ParseURL(s.JdbcURL)
+	if err != nil {
+		return nil, &engine.KeyError{Key: "jdbcUrl", Err: err}
+	}
+	login := hiveserver.Login{User: cmp.Or(s.Username, s.UserName), Password: s.Password, Kerberos: &kerberos.Login{
+		Config: cmp.Or(s.KerberosKrb5Conf, s.KerberosConfFilePath, env.Variables["java.security.krb5.conf"]),
+		Keytab: s.KerberosKeytabFilePath, Principal: s.KerberosPrincipal, Cache: s.KerberosTicketCache, Dir: env.Dir,
+	}}
+	if login.TLS, err = env.Trust(cmp.Or(s.CAFile, address.TrustStore())); err != nil {
+		return nil, err
+	}
+	return hiveserver.Connect(ctx, address, login)
+}

@@ -1,0 +1,164 @@
+// Package hooks is what follows a run: the service that takes hook calls from
+// their queue, and the hooks themselves.
+package hooks
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/engine/job"
+	"github.com/dray-sync/dray/messages"
+)
+
+const (
+	// callsAtOnce is for each group. Calls mostly wait for others.
+	callsAtOnce   = 32
+	maxErrorBytes = 8 << 10
+	maxWarnings   = 20
+)
+
+// Announcer publishes on the fleet's NATS.
+type Announcer func(context.Context, messages.Announcement) error
+
+// Types returns the types of hook. fleet is nil where Dray runs alone.
+func Types(databases []engine.Database, fleet Announcer) []engine.Plugin[engine.Hook] {
+	return []engine.Plugin[engine.Hook]{
+		{Name: "hive", Summary: "Adds the partitions that the run wrote to a Hive table.", New: func() engine.Hook { return &hiveHook{} }},
+		{Name: "http", Summary: "Calls a URL.", New: func() engine.Hook { return &httpHook{} }},
+		{Name: "nats", Summary: "Publishes the outcome on a subject.", New: func() engine.Hook { return &natsHook{fleet: fleet} }},
+		{Name: "sql", Summary: "Runs statements on a database, or on Hive.", New: func() engine.Hook { return &sqlHook{databases: databases} }},
+	}
+}
+
+// Config is what a service needs. Every field is required, but for Drain.
+type Config struct {
+	Bus    *messages.Bus
+	Loader job.Loader
+	Groups []string
+	// Drain is how long calls may go on once the service is told to stop. Those
+	// that are not done by then are handed back, and spend no attempt.
+	Drain time.Duration
+	Log   *slog.Logger
+}
+
+// Service makes one attempt at each call that it takes. The run's planner decides on the next.
+type Service struct {
+	Config
+	queues []*messages.Queue
+}
+
+// New opens the groups' queues. Call Run next.
+func New(ctx context.Context, config Config) (*Service, error) {
+	s := &Service{Config: config}
+	for _, group := range config.Groups {
+		queue, err := config.Bus.CallQueue(ctx, group)
+		if err != nil {
+			return nil, fmt.Errorf("join group %s: %w", group, err)
+		}
+		s.queues = append(s.queues, queue)
+	}
+	return s, nil
+}
+
+// Run takes calls until ctx ends, and then drains.
+func (s *Service) Run(ctx context.Context) {
+	working, interrupt := context.WithCancel(context.WithoutCancel(ctx))
+	defer interrupt()
+	var pullers, attempts sync.WaitGroup
+	for _, queue := range s.queues {
+		pullers.Go(func() {
+			queue.Serve(ctx, make(chan struct{}, callsAtOnce), 2*time.Second, &attempts, s.Log,
+				func(ticket messages.Ticket, ack func()) { s.take(working, ticket, ack) })
+		})
+	}
+	pullers.Wait()
+	defer time.AfterFunc(s.Drain, interrupt).Stop()
+	attempts.Wait()
+}
+
+func (s *Service) take(working context.Context, ticket messages.Ticket, ack func()) {
+	log := s.Log.With("run", ticket.Run, "call", ticket.Call)
+	claim, call, err := s.Bus.ClaimCall(working, ticket)
+	if err != nil && !errors.Is(err, messages.ErrTaken) {
+		log.Warn("cannot claim a hook call", "error", err)
+		return
+	}
+	if ack(); err != nil {
+		return
+	}
+	ctx, stop := context.WithCancel(claim.Context())
+	defer stop()
+	defer context.AfterFunc(working, stop)()
+
+	var warnings []string
+	log.Info("hook called")
+	failure := s.attempt(ctx, ticket.Run, claim, call, job.Host{Log: log, Stdout: io.Discard, Warn: func(text string) {
+		warnings = append(warnings, text)
+	}})
+	log.Info("hook ended", "error", failure)
+	err = claim.Update(claim.Context(), func(call *messages.Call) {
+		call.Warnings = warnings[:min(len(warnings), maxWarnings)]
+		record(call, failure, ctx.Err() != nil)
+	})
+	if claim.Release(); err != nil {
+		log.Warn("the call's outcome was not recorded, so it will be made again", "error", err)
+	}
+	s.Bus.PublishEvent(ticket.Run, messages.Event{Task: -1})
+}
+
+func record(call *messages.Call, failure error, interrupted bool) {
+	call.State, call.Fault, call.Error, call.Outage = messages.TaskStopped, messages.FaultPassing, fmt.Sprintf("%.*v", maxErrorBytes, failure), 0
+	outage, isOutage := errors.AsType[*engine.Outage](failure)
+	switch {
+	case failure == nil:
+		call.State, call.Fault, call.Error = messages.TaskSucceeded, "", ""
+	case interrupted:
+		call.Fault = messages.FaultInterrupted
+	case engine.IsPermanent(failure):
+		call.Fault = messages.FaultPermanent
+	case isOutage:
+		call.Outage = outage.Lasts
+	}
+}
+
+func (s *Service) attempt(ctx context.Context, id string, claim *messages.Claim[messages.Call], call messages.Call, host job.Host) error {
+	run, err := s.Bus.Run(ctx, id)
+	if err != nil {
+		return err
+	}
+	submission, err := messages.GetBlob[job.Submission](ctx, s.Bus, run.Submission)
+	if err != nil {
+		return err
+	}
+	j, err := s.Loader.Load(submission)
+	if err != nil {
+		return err
+	}
+	env, err := j.Env(host, nil)
+	if err != nil {
+		return err
+	}
+	made := &engine.HookCall{Key: id + "-" + call.Name, Variables: j.PublicVariables(), Done: call.Done}
+	made.Summary, _ = json.Marshal(call.Summary) // Plain structs always encode.
+	made.Advance = func(ctx context.Context, done int) error {
+		return claim.Update(ctx, func(call *messages.Call) { call.Done = done })
+	}
+	if run.Folders != (messages.Blob{}) && run.Ending == messages.RunSucceeded {
+		plan, err := messages.GetBlob[*job.Plan](ctx, s.Bus, run.Plan)
+		if err != nil {
+			return err
+		}
+		made.Path = plan.Target.Folder
+		if made.Folders, err = messages.GetBlob[[]string](ctx, s.Bus, run.Folders); err != nil {
+			return err
+		}
+	}
+	return j.Hooks[call.Hook].Call(ctx, env, made)
+}

@@ -1,0 +1,112 @@
+package messages
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// Call is the record of one hook's call. It has the states of a [Task].
+type Call struct {
+	// Name is unique within the run.
+	Name  string    `json:"name"`
+	State TaskState `json:"state"`
+	Term  int       `json:"term"`
+	// Hook is the index among the job's hooks, and Summary what it is told.
+	Hook    int     `json:"hook"`
+	Summary Summary `json:"summary"`
+	// Resumes is the run's, when the attempts were last counted from zero.
+	Resumes      int `json:"resumes,omitempty"`
+	Failures     int `json:"failures,omitempty"`
+	Abandonments int `json:"abandonments,omitempty"`
+	// Done counts the steps that need not be made again.
+	Done int `json:"done,omitempty"`
+
+	// The rest is of the latest attempt.
+	Fault    Fault         `json:"fault,omitempty"`
+	Error    string        `json:"error,omitempty"`
+	Outage   time.Duration `json:"outage,omitempty"`
+	Warnings []string      `json:"warnings,omitempty"`
+}
+
+func (c Call) term() int { return c.Term }
+
+func callKey(run, name string) string { return "call." + run + "." + name }
+
+// CreateCall stores a call, unless it exists.
+func (b *Bus) CreateCall(ctx context.Context, run string, call Call) error {
+	return create(ctx, b.state, callKey(run, call.Name), call)
+}
+
+// Call reads a call, and whether a hook service holds it.
+func (b *Bus) Call(ctx context.Context, run, name string) (call Call, held bool, err error) {
+	// A holder writes its outcome before it lets go, so the lease is read first.
+	if held, err = b.leases.has(ctx, callKey(run, name)); err == nil {
+		call, _, err = load[Call](ctx, b.state, callKey(run, name))
+	}
+	if err == nil && !held && call.State == TaskRunning {
+		// Or else it was claimed between the two reads.
+		held, err = b.leases.has(ctx, callKey(run, name))
+	}
+	return call, held, err
+}
+
+// ReviseCall changes a call that is still as it was seen, and fences out its holder.
+func (b *Bus) ReviseCall(ctx context.Context, run string, seen Call, change func(*Call)) error {
+	_, err := update(ctx, b.state, callKey(run, seen.Name), func(call *Call) error {
+		if call.Term != seen.Term || call.State != seen.State {
+			return ErrTaken
+		}
+		call.Term++
+		change(call)
+		return nil
+	})
+	if errors.Is(err, ErrTaken) {
+		return nil
+	}
+	return err
+}
+
+// EnqueueCall offers a queued call to a group's hook services.
+func (b *Bus) EnqueueCall(ctx context.Context, group, run, name string) error {
+	return b.enqueue(ctx, callSubjects+group+"."+run+"."+name, Ticket{Run: run, Call: name})
+}
+
+// ClaimCall makes the caller the holder of a queued call, or returns [ErrTaken].
+func (b *Bus) ClaimCall(ctx context.Context, ticket Ticket) (*Claim[Call], Call, error) {
+	return claim(ctx, b, callKey(ticket.Run, ticket.Call), func(call *Call) error {
+		if call.State != TaskQueued {
+			return ErrTaken
+		}
+		call.State, call.Term = TaskRunning, call.Term+1
+		return nil
+	})
+}
+
+// Reopen hands a run whose hook failed back to the planners, and leaves any other as it is.
+func (b *Bus) Reopen(ctx context.Context, id string) error {
+	// The planner that ended the run may still be closing it.
+	held, err := b.waitFor(ctx, runKey(id))
+	if err != nil {
+		return err
+	}
+	run, err := b.Run(ctx, id)
+	if err == nil && run.State == RunHookFailed {
+		err = b.reopen(ctx, run)
+	}
+	if held.release(); err != nil {
+		return err
+	}
+	return b.enqueueRun(ctx, run.Group, id)
+}
+
+func (b *Bus) reopen(ctx context.Context, seen Run) error {
+	if err := errors.Join(b.state.purge(ctx, cancelKey(seen.ID)), create(ctx, b.state, openPrefix(seen.Group)+seen.ID, Ticket{Run: seen.ID})); err != nil {
+		return err
+	}
+	_, err := update(ctx, b.state, runKey(seen.ID), func(run *Run) error {
+		run.State, run.Error, run.Ended, run.Resumes, run.Term = RunHooks, "", time.Time{}, seen.Resumes+1, run.Term+1
+		return nil
+	})
+	return err
+}

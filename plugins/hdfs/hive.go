@@ -1,0 +1,38 @@
+package hdfs
+
+import "github.com/dray-sync/dray/engine"
+
+// hiveKeys are the fork's way to ask for a hive hook.
+type hiveKeys struct {
+	HaveHive       *bool    `json:"haveHive" help:"Adds the partitions that the run wrote to a Hive table, before any other hook. By default, if jdbcUrl is set."`
+	JdbcURL        string   `json:"jdbcUrl" opts:"blank" help:"The HiveServer2, as jdbc:hive2://..."`
+	TableName      string   `json:"tableName" opts:"blank" help:"The table."`
+	UserName       string   `json:"userName" opts:"blank" help:"The login to Hive."`
+	Password       string   `json:"password" opts:"secret" help:"Its password."`
+	PartitionField []string `json:"partitionField" opts:"single,blank" help:"The table's partition columns: a list, or a string that holds one."`
+}
+
+var _ engine.HookedWriter = (*writer)(nil)
+
+func (k *hiveKeys) wanted() bool {
+	return k.HaveHive == nil && k.JdbcURL != "" || k.HaveHive != nil && *k.HaveHive
+}
+
+func (k *hiveKeys) checkHive() error {
+	switch {
+	case k.wanted() && k.JdbcURL == "":
+		return engine.BadKey("jdbcUrl", "is required with haveHive")
+	case k.wanted() && k.TableName == "":
+		return engine.BadKey("tableName", "is required with jdbcUrl, unless haveHive is false")
+	}
+	return nil
+}
+
+func (k *hiveKeys) Hook() (string, map[string]string) {
+	if !k.wanted() || k.checkHive() != nil {
+		return "", nil
+	}
+	return "hive", map[string]string{
+		"jdbcUrl": "jdbcUrl", "table": "tableName", "userName": "userName", "password": "password", "partitionField": "partitionField",
+	}
+}
