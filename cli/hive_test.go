@@ -176,7 +176,7 @@ func (w warehouse) hook(table string, more ...string) string {
 
 func TestPartitionValuesStayText(t *testing.T) {
 	w, m := plainWarehouse(t), newMachine(t)
-	values := []string{"MiXed", "a/b:c=d%20e", "中 文", "it's", `"q"`, `back\slash\`, `both ' and "`, "${hiveconf:x}", "a;b--c", "x') LOCATION '/"}
+	values := []string{"MiXed", "a/b:c=d%20e", "中 文", "it's", `"q"`, `back\slash\\`, `\' and "`, "${hiveconf:x}", "a;b--c", "x') LOCATION '/"}
 	table := w.create("id int", "PARTITIONED BY (p string, n int)", "file://"+m.dir+"/t")
 	rows, want := "0|NULL|NULL\n", []string{"0|__HIVE_DEFAULT_PARTITION__|NULL"}
 	for i, value := range values {
@@ -191,6 +191,10 @@ func TestPartitionValuesStayText(t *testing.T) {
 	slices.Sort(want)
 	if w.want("SELECT * FROM "+table, want...); len(w.query("SHOW PARTITIONS "+table)) != len(want) {
 		t.Errorf("the partitions are %q", w.query("SHOW PARTITIONS "+table))
+	}
+	for _, value := range []string{`both ' and "`, `last\`} {
+		m.toFolder("1|"+value+"|1\n", `path: "t", column: ["id", "P", "n"], partitionBy: ["P", "n"]`, w.hook(table))
+		wantText(t, m.start("run", "job.json", "--json").outcome(1).Error, "cannot name the partition value", "repair")
 	}
 }
 

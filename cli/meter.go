@@ -38,8 +38,11 @@ func (m *meter) line(s messages.Status) string {
 		return "planning"
 	}
 	text := fmt.Sprintf("%3.0f%%  %s", 100*s.Progress, plural(s.Counts.Read, "row"))
-	if s.State == messages.RunCommitting {
+	switch s.State {
+	case messages.RunCommitting:
 		return text + "  committing"
+	case messages.RunHooks:
+		return text + "  calling hooks"
 	}
 	if n := len(m.samples); n > 1 {
 		first, last := m.samples[0], m.samples[n-1]

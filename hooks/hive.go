@@ -94,7 +94,11 @@ func (h *hiveHook) clause(folder string, columns []string) (string, error) {
 	for i, column := range columns {
 		for depth, step := range steps {
 			if level, ok := hivepath.Parse(step); ok && strings.EqualFold(level.Name, column) && level.Value != "" {
-				values[i], deepest = "`"+strings.ReplaceAll(column, "`", "``")+"`="+hiveserver.PartitionValue(level.Value), max(deepest, depth)
+				value, err := hiveserver.PartitionValue(level.Value)
+				if err != nil {
+					return "", err
+				}
+				values[i], deepest = "`"+strings.ReplaceAll(column, "`", "``")+"`="+value, max(deepest, depth)
 			}
 		}
 		if values[i] == "" {

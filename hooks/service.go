@@ -4,7 +4,6 @@ package hooks
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -145,8 +144,7 @@ func (s *Service) attempt(ctx context.Context, id string, claim *messages.Claim[
 	if err != nil {
 		return err
 	}
-	made := &engine.HookCall{Key: id + "-" + call.Name, Variables: j.PublicVariables(), Done: call.Done}
-	made.Summary, _ = json.Marshal(call.Summary) // Plain structs always encode.
+	made := &engine.HookCall{Key: id + "-" + call.Name, Summary: encode(call.Summary), Variables: j.PublicVariables(), Done: call.Done}
 	made.Advance = func(ctx context.Context, done int) error {
 		return claim.Update(ctx, func(call *messages.Call) { call.Done = done })
 	}

@@ -13,6 +13,7 @@ import (
 func TestStoredRecordsStayReadable(t *testing.T) {
 	survives[Run](t, "testdata/v1/run.json")
 	survives[Task](t, "testdata/v1/task.json")
+	survives[Call](t, "testdata/v1/call.json")
 }
 
 func survives[T any](t *testing.T, path string) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -141,10 +142,18 @@ func (s *Session) FirstColumn(ctx context.Context, sql string) (values []string,
 // AddPartitions adds those that the table lacks. Each clause is PARTITION (...) LOCATION '...'.
 func (s *Session) AddPartitions(ctx context.Context, table string, clauses []string) error {
 	sql := "ALTER TABLE " + table + " ADD IF NOT EXISTS " + strings.Join(clauses, " ")
-	var settings map[string]string
+	// A server may forbid these settings, so each is sent only when it is needed.
+	settings := map[string]string{}
 	if strings.Contains(sql, hivepath.Null) {
 		// Hive keeps this value for itself, and holds it to the column's type.
-		settings = map[string]string{"hive.exec.default.partition.name": "__DRAY_UNUSED_PARTITION__", "hive.typecheck.on.insert": "false"}
+		settings["hive.exec.default.partition.name"], settings["hive.typecheck.on.insert"] = "__DRAY_UNUSED_PARTITION__", "false"
+	}
+	if strings.Contains(sql, `\`) {
+		// From version 2 on, the type check would read escapes in a value.
+		settings["hive.typecheck.on.insert"] = "false"
+	}
+	if strings.Contains(sql, "${") {
+		settings["hive.variable.substitute"] = "false"
 	}
 	return s.run(ctx, sql, settings, ignoreRows)
 }
@@ -164,5 +173,16 @@ func Literal(text string) string {
 	return "'" + quoted.String() + "'"
 }
 
-// PartitionValue quotes a value of a partition column.
-func PartitionValue(text string) string { return Literal(text) }
+// PartitionValue quotes a value of a partition column. Hive only strips the
+// quotes from these and reads no escapes, so a few values cannot be written.
+func PartitionValue(text string) (string, error) {
+	unescaped := escapePair.ReplaceAllString(text, "")
+	for _, quote := range []string{"'", `"`} {
+		if !strings.ContainsAny(unescaped, quote+`\`) {
+			return quote + text + quote, nil
+		}
+	}
+	return "", fmt.Errorf(`Hive's SQL cannot name the partition value %.80q, with both kinds of quote or a last backslash: set "mode": "repair"`, text) //nolint:staticcheck // Hive is a name.
+}
+
+var escapePair = regexp.MustCompile(`(?s)\\.`)

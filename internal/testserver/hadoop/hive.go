@@ -70,6 +70,8 @@ func StartHive(o HiveOptions) (*Hive, error) {
 func (h *Hive) configure(o HiveOptions, core, site map[string]string) {
 	if o.KDC != nil {
 		core["hadoop.security.authentication"], core["ipc.client.fallback-to-simple-auth-allowed"] = "kerberos", "true"
+		core["yarn.resourcemanager.principal"] = "hive/localhost@" + Realm
+		core["mapreduce.jobtracker.kerberos.principal"] = "hive/localhost@" + Realm
 		maps.Copy(site, map[string]string{
 			"hive.server2.authentication":                 "KERBEROS",
 			"hive.server2.authentication.kerberos.keytab": o.KDC.Services, "hive.server2.authentication.kerberos.principal": "hive/localhost@" + Realm,
