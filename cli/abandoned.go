@@ -11,7 +11,6 @@ import (
 
 	"github.com/dray-sync/dray/engine/job"
 	"github.com/dray-sync/dray/messages"
-	"github.com/dray-sync/dray/planner"
 )
 
 // settlePatience bounds the wait for an earlier run's target, which the new run will report on anyway.
@@ -41,12 +40,13 @@ func (a *app) settleAbandoned(ctx context.Context, mark string, r *report) {
 		if _, err := os.Stat(filepath.Join(dir, mark)); err != nil {
 			continue
 		}
-		status, err := a.cancelIn(ctx, dir, r)
+		status, err := a.cancelKilled(ctx, entry.Name(), r)
 		switch {
 		case err != nil: // Most likely it is still running, and holds its lock.
 		case status.State == messages.RunCancelled && status.Unsettled == "":
 			r.warn(fmt.Sprintf("run %s of this job was killed, and is now cleaned up; %s of it stayed", status.ID, plural(status.Counts.Written, "row")))
-			_ = os.RemoveAll(dir)
+			_ = os.Remove(filepath.Join(dir, mark))
+			_ = a.discardIn(ctx, dir, r) // Or else the retention sees to it.
 		case status.State == messages.RunCommitting:
 			r.warn(fmt.Sprintf("run %s of this job was killed while it committed, so the target may hold some or all of its rows", status.ID))
 			_ = os.Remove(filepath.Join(dir, mark))
@@ -59,23 +59,13 @@ func (a *app) settleAbandoned(ctx context.Context, mark string, r *report) {
 	}
 }
 
-func (a *app) cancelIn(ctx context.Context, dir string, r *report) (status messages.Status, err error) {
+func (a *app) cancelKilled(ctx context.Context, id string, r *report) (status messages.Status, err error) {
 	ctx, cancel := context.WithTimeout(ctx, settlePatience)
 	defer cancel()
-	bus, stopServer, err := a.startServer(ctx, dir, "")
-	if err != nil {
-		return messages.Status{}, err
-	}
-	defer stopServer()
-	run, err := bus.Run(ctx, filepath.Base(dir))
-	if err != nil || run.State != messages.RunRunning && run.State != messages.RunQueued {
-		return run.Status, err
-	}
-	if err := bus.RequestCancel(ctx, run.ID); err != nil {
-		return run.Status, err
-	}
-	err = a.withOwnRoles(ctx, bus, run.Group, 0, r, func() (err error) {
-		status, err = planner.Client{Bus: bus}.Follow(ctx, run.ID, func(messages.Status) {})
+	err = a.withRun(ctx, id, func(bus *messages.Bus, run messages.Run) (err error) {
+		if status = run.Status; run.State == messages.RunRunning || run.State == messages.RunQueued {
+			status, err = a.cancelWithOwnRoles(ctx, bus, run, r)
+		}
 		return err
 	})
 	return status, err

@@ -26,9 +26,9 @@ func (a *app) checkCommand() *cobra.Command {
 		Short: "Connect from this machine, check columns, types and hooks, and print the plan; write nothing",
 		Args:  arguments(1, 1, "one job file"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			j, _, err := a.loadJob(cmd, &f, args[0])
+			_, submission, err := a.loadJob(cmd, &f, args[0])
 			if err == nil {
-				_, err = a.dryRun(cmd.Context(), j, a.newReport(&runFlags{}))
+				_, err = a.dryRun(cmd.Context(), submission, a.newReport(&runFlags{}))
 			}
 			return err
 		},
@@ -38,7 +38,11 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 // dryRun plans a job and prints the plan.
-func (a *app) dryRun(ctx context.Context, j *job.Job, r *report) (messages.Status, error) {
+func (a *app) dryRun(ctx context.Context, submission job.Submission, r *report) (messages.Status, error) {
+	j, err := a.submitterLoader().Load(submission)
+	if err != nil {
+		return messages.Status{}, err
+	}
 	status := messages.Status{Job: j.Name}
 	for _, text := range j.Warnings {
 		r.warn(text)

@@ -107,7 +107,11 @@ func (a *app) command(calledAs string) *cobra.Command {
 	}
 	root.AddCommand(
 		a.runCommand("run JOB", calledAs == "datax.py"), a.checkCommand(), a.templateCommand(), a.pluginsCommand(),
-		a.dirtyCommand(), a.serveCommand(), a.plannerCommand(), a.executorCommand(), a.hooksCommand(), a.resumeCommand(),
+		a.dirtyCommand(), a.resumeCommand(), a.submitCommand(), a.runsCommand(), a.statusCommand(), a.cancelCommand(),
+		a.logsCommand(), a.executorsCommand(), a.capCommand(), a.serveCommand(), a.consoleCommand(), a.oneTaskCommand(),
+		a.roleCommand("planner", "Plan and commit the runs of the fleet at DRAY_NATS_URL"),
+		a.roleCommand("executor", "Run tasks for the fleet at DRAY_NATS_URL"),
+		a.roleCommand("hooks", "Call the hooks of the fleet at DRAY_NATS_URL"),
 	)
 	return root
 }
@@ -137,7 +141,10 @@ func commandHint(cmd *cobra.Command, args []string) string {
 func (a *app) loader(fleet hooks.Announcer) job.Loader {
 	plugins := a.plugins
 	plugins.Hooks = append(hooks.Types(plugins.Databases, fleet), plugins.Hooks...)
-	return job.Loader{Plugins: plugins, KeyFile: a.settings.KeyFile}
+	return job.Loader{
+		Plugins: plugins, KeyFile: a.settings.KeyFile, Folders: a.settings.LocalDirs,
+		Secrets: job.Secrets{Names: a.settings.SecretEnv, Folders: a.settings.SecretDirs},
+	}
 }
 
 // logger logs from this level up, unless --loglevel says otherwise.

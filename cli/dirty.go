@@ -44,19 +44,13 @@ func (a *app) dirtyCommand() *cobra.Command {
 }
 
 func (a *app) eachDirtyRow(ctx context.Context, id string, visit func(messages.DirtyRow) bool) error {
-	if !messages.IsRunID(id) {
-		return fmt.Errorf("%q is not a run id: a run's summary gives it", id)
+	if err := checkRunID(id); err != nil {
+		return err
 	}
 	if a.settings.NATSURL != "" {
-		bus, err := a.connect(ctx, 0)
-		if err != nil {
-			return err
-		}
-		defer bus.Close()
-		if err := (planner.Client{Bus: bus}).DirtyRows(ctx, id, visit); err != nil {
-			return fmt.Errorf("run %s: %w", id, err)
-		}
-		return nil
+		return a.withRun(ctx, id, func(bus *messages.Bus, _ messages.Run) error {
+			return planner.Client{Bus: bus}.DirtyRows(ctx, id, visit)
+		})
 	}
 	path, err := a.settings.dataPath("dirty", id+".jsonl")
 	if err != nil {

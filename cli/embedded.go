@@ -18,30 +18,27 @@ import (
 // withBus gives use the fleet's NATS or, if there is none, the run's own in this process.
 func (a *app) withBus(ctx context.Context, id string, use func(*messages.Bus) error) error {
 	if a.settings.NATSURL != "" {
-		bus, err := a.connect(ctx, 0)
-		if err != nil {
-			return err
-		}
-		defer bus.Close()
-		return use(bus)
+		return a.withFleet(ctx, use)
 	}
-
 	dir, err := a.settings.makeDataDir("runs", id)
 	if err != nil {
 		return err
 	}
-	bus, stopServer, err := a.startServer(ctx, dir, "")
-	if err != nil {
-		_ = os.Remove(dir) // Only if it is empty: it may be another process's.
+	server, err := a.startServer(ctx, dir, "")
+	if errors.Is(err, errInUse) {
+		return stillRunning(id)
+	} else if err != nil {
+		_ = os.Remove(dir) // Only if it is empty.
 		return err
 	}
-	err = use(bus)
+	err = use(server.bus)
 	ctx = context.WithoutCancel(ctx)
-	run, readErr := bus.Run(ctx, id)
+	run, readErr := server.bus.Run(ctx, id)
 	if readErr == nil && run.Counts.Dirty > 0 {
-		err = errors.Join(err, a.saveDirtyRows(ctx, bus, id))
+		err = errors.Join(err, a.saveDirtyRows(ctx, server.bus, id))
 	}
-	stopServer()
+	_ = os.Chtimes(server.lock.Path(), time.Time{}, time.Now()) // The retention counts from here.
+	server.stop()
 	if errors.Is(readErr, messages.ErrNotFound) || readErr == nil && (!run.Touched || run.State == messages.RunSucceeded) {
 		_ = os.RemoveAll(dir)
 	}
@@ -53,11 +50,10 @@ func (a *app) withOwnRoles(ctx context.Context, bus *messages.Bus, group string,
 	if a.settings.NATSURL != "" {
 		return use()
 	}
+	own := a.ownRoles(bus, r)
+	own.groups, own.channels = []string{group}, channels
 	// The roles outlive an interrupt, since it is they who cancel the run.
-	stop, err := a.startRoles(context.WithoutCancel(ctx), roles{
-		bus: bus, groups: []string{group}, planner: true, hooks: true, channels: channels,
-		lock: a.lockOnThisMachine, log: a.logger(slog.LevelWarn), stdout: r.rows,
-	})
+	stop, err := a.startRoles(context.WithoutCancel(ctx), own)
 	if err != nil {
 		return err
 	}
@@ -65,40 +61,13 @@ func (a *app) withOwnRoles(ctx context.Context, bus *messages.Bus, group string,
 	return use()
 }
 
-func (a *app) connect(ctx context.Context, lease time.Duration) (*messages.Bus, error) {
-	if a.settings.NATSURL == "" {
-		return nil, errors.New("set DRAY_NATS_URL to the fleet's NATS, such as the nats://127.0.0.1:4222 of `dray serve`")
-	}
-	return messages.Connect(ctx, messages.Options{URL: a.settings.NATSURL, Token: a.settings.NATSToken, Lease: lease})
+func (a *app) ownRoles(bus *messages.Bus, r *report) roles {
+	return roles{bus: bus, planner: true, hooks: true, log: a.logger(slog.LevelWarn), stdout: r.rows}
 }
 
-// startServer starts NATS on the state in dir, which it locks.
-func (a *app) startServer(ctx context.Context, dir, listen string) (bus *messages.Bus, stop func(), err error) {
-	lock := flock.New(filepath.Join(dir, "lock"))
-	if locked, err := lock.TryLock(); err != nil {
-		return nil, nil, fmt.Errorf("lock %s: %w", dir, err)
-	} else if !locked {
-		return nil, nil, fmt.Errorf("another Dray is using %s: stop it, or set DRAY_DATA_DIR to another folder", dir)
-	}
-	server, err := messages.StartServer(dir, listen, a.settings.NATSToken)
-	if err != nil {
-		return nil, nil, errors.Join(err, lock.Close())
-	}
-	stopServer := func() {
-		server.Close()
-		_ = lock.Close()
-	}
-	if bus, err = server.Connect(ctx, a.settings.Lease); err != nil {
-		stopServer()
-		return nil, nil, err
-	}
-	if listen != "" {
-		a.logger(slog.LevelInfo).Info("NATS is listening", "url", server.URL(), "state", dir)
-	}
-	return bus, func() {
-		bus.Close()
-		stopServer()
-	}, nil
+func (a *app) ownShelf() messages.FolderShelf {
+	dir, _ := a.settings.dataPath("shelf") // A run's folder is beside it, so this cannot fail.
+	return messages.FolderShelf(dir)
 }
 
 // lockOnThisMachine keeps embedded runs, which share no NATS, from committing

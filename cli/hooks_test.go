@@ -297,7 +297,7 @@ func TestARunKilledInItsHooksIsResumed(t *testing.T) {
 	<-reached
 	runs, _ := os.ReadDir(m.dir + "/state/runs")
 	_, stderr := m.start("resume", runs[0].Name()).wait()
-	wantText(t, stderr, "another Dray is using")
+	wantText(t, stderr, "is going on in a process of its own")
 	_ = run.cmd.Process.Kill()
 	run.wait()
 	m.start("resume", runs[0].Name(), "--json").outcome(0)

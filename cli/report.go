@@ -176,5 +176,8 @@ func failureSummary(s messages.Status) string {
 			fmt.Fprintf(&text, "  and %d more\n", more)
 		}
 	}
+	if s.Touched && !s.Ended.IsZero() && !strings.HasPrefix(s.Error, planner.ResumeRefusal) {
+		fmt.Fprintf(&text, "`dray resume %s` runs what is left.\n", s.ID)
+	}
 	return printable(text.String())
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,14 +13,19 @@ import (
 	"github.com/dray-sync/dray/planner"
 )
 
-// cancelPatience is how long an interrupted command waits for a planner to answer.
-const cancelPatience = 3 * time.Second
-
 type runFlags struct {
 	jobFlags
 	json, datax    bool
 	group, jobID   string
 	reader, writer string
+}
+
+func (f *runFlags) groupOf(j *job.Job) (string, error) {
+	group := cmp.Or(f.group, j.Settings.Group)
+	if err := job.CheckGroup(group); err != nil {
+		return "", exitError{exitBadFlag, fmt.Errorf("--group: %w", err)}
+	}
+	return group, nil
 }
 
 // runCommand is `dray run`, and with datax set, the root that stands in for datax.py.
@@ -68,14 +72,15 @@ func (a *app) run(cmd *cobra.Command, f *runFlags, location string) error {
 	if err != nil {
 		return r.finish(messages.Status{State: messages.RunFailed, Error: err.Error()})
 	}
-	group := cmp.Or(f.group, j.Settings.Group)
-	if err := job.CheckGroup(group); err != nil {
-		return exitError{exitBadFlag, fmt.Errorf("--group: %w", err)}
+	group, err := f.groupOf(j)
+	if err != nil {
+		return err
 	}
 	status := messages.Status{Job: j.Name}
 	if j.Settings.DryRun {
-		status, err = a.dryRun(cmd.Context(), j, r)
+		status, err = a.dryRun(cmd.Context(), submission, r)
 	} else {
+		defer a.pruneEmbedded(cmd.Context(), r)
 		status.ID = messages.NewRunID()
 		err = a.withBus(cmd.Context(), status.ID, func(bus *messages.Bus) error {
 			defer a.markEmbedded(cmd.Context(), status.ID, submission, r)()
@@ -103,30 +108,4 @@ func (a *app) run(cmd *cobra.Command, f *runFlags, location string) error {
 		status.State, status.Error = messages.RunFailed, err.Error()
 	}
 	return r.finish(status)
-}
-
-// follow follows a run to its end. If ctx ends first, it cancels the run and
-// waits for that.
-func follow(ctx context.Context, client planner.Client, id string, show func(messages.Status)) (messages.Status, error) {
-	status, err := client.Follow(ctx, id, show)
-	if ctx.Err() == nil || err == nil {
-		return status, err
-	}
-	ctx, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer giveUp()
-	patience := time.AfterFunc(cancelPatience, giveUp)
-	defer patience.Stop()
-	if err := client.Bus.RequestCancel(ctx, id); err != nil {
-		return status, fmt.Errorf("could not cancel run %s, which may go on: %w", id, err)
-	}
-	status, err = client.Follow(ctx, id, func(status messages.Status) {
-		if status.State != messages.RunQueued {
-			patience.Stop()
-		}
-		show(status)
-	})
-	if err != nil && ctx.Err() != nil {
-		err = errors.New("no planner has taken the run; the first to do so will cancel it")
-	}
-	return status, err
 }

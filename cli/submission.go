@@ -17,7 +17,6 @@ import (
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/engine/job"
-	"github.com/dray-sync/dray/hooks"
 	"github.com/dray-sync/dray/messages"
 )
 
@@ -81,12 +80,18 @@ func (a *app) loadJob(cmd *cobra.Command, flags *jobFlags, location string) (*jo
 	if _, err := engine.LoadZone(s.Zone); err != nil {
 		return nil, s, exitError{exitBadFlag, fmt.Errorf("-Duser.timezone: %w", err)}
 	}
-	var fleet hooks.Announcer
-	if a.settings.NATSURL != "" {
-		fleet = func(context.Context, messages.Announcement) error { return errors.New("only a hook service publishes") }
-	}
-	j, err := a.loader(fleet).Load(s)
+	loader := a.submitterLoader()
+	// A fleet's secrets are for its own processes to read.
+	loader.Secrets.SkipPlugins, loader.Secrets.SkipHooks = a.settings.NATSURL != "", a.settings.NATSURL != ""
+	j, err := loader.Load(s)
 	return j, s, err
+}
+
+func (a *app) submitterLoader() job.Loader {
+	if a.settings.NATSURL == "" {
+		return a.loader(nil)
+	}
+	return a.loader(func(context.Context, messages.Announcement) error { return errors.New("only a hook service publishes") })
 }
 
 func readJob(ctx context.Context, location string) (job.File, error) {

@@ -18,6 +18,8 @@ type Env struct {
 	Formats Formats
 	// Dir is the folder from which the job was submitted.
 	Dir string
+	// Folders limits the local files that the job may name.
+	Folders Folders
 	// Variables are the values given with -p. They must not be changed.
 	Variables map[string]string
 	// Stdout is safe for concurrent use; each Write lands whole.
@@ -37,10 +39,23 @@ func (e *Env) Abs(path string) string {
 	return filepath.Join(e.Dir, path)
 }
 
+// Reach refuses the local paths that are outside Folders. It passes over empty ones.
+func (e *Env) Reach(paths ...string) error {
+	for _, path := range paths {
+		if err := e.Folders.Check(e.Abs(path)); err != nil && path != "" {
+			return err
+		}
+	}
+	return nil
+}
+
 // Trust is the TLS configuration for a plugin's key "caFile". Without one, it trusts what the system does.
 func (e *Env) Trust(caFile string) (*tls.Config, error) {
 	if caFile == "" {
 		return &tls.Config{}, nil
+	}
+	if err := e.Reach(caFile); err != nil {
+		return nil, &KeyError{Key: "caFile", Err: err}
 	}
 	config, err := trust.Load(e.Abs(caFile))
 	if err != nil {

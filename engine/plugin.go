@@ -65,6 +65,12 @@ type Copier interface {
 	PlanFor(ctx context.Context, env *Env, channels int, w Writer) (*Source, error)
 }
 
+// Frozen is a [Reader] whose plan records the state of its source.
+type Frozen interface {
+	// CheckUnchanged fails for good if what the splits cover is no longer as it was planned.
+	CheckUnchanged(ctx context.Context, env *Env, splits []Split) error
+}
+
 // MaxTasks is the most tasks that one run may have.
 const MaxTasks = 100_000
 
@@ -102,7 +108,8 @@ type Split struct {
 	// Label names the split for people, and holds no secret.
 	Label string `json:"label"`
 	Part  int    `json:"part,omitempty"`
-	// Host, if set, lets the planner spread the tasks in flight over servers.
+	// Host, if set, is the server's URL without credentials. The planner spreads the
+	// tasks in flight over servers by it, and holds them to an operator's caps.
 	Host string `json:"host,omitempty"`
 	// Rows and Bytes are estimates for the progress bar; zero is unknown.
 	Rows  int64 `json:"rows,omitempty"`
@@ -173,7 +180,7 @@ type Sink interface {
 // Committer is the part of a [Writer] that the planner calls. A successor
 // calls a step again if its predecessor died in it, so each is idempotent.
 type Committer interface {
-	// Prepare runs before the first task.
+	// Prepare runs before the first task, and again if a run is resumed of which Settle kept nothing.
 	Prepare(ctx context.Context, env *Env, run *Run) error
 	// Commit runs after the last task, if the run is within its error limit.
 	Commit(ctx context.Context, env *Env, run *Run) error
@@ -195,6 +202,8 @@ type Run struct {
 	// Source.Splits. In Commit, that is all of them.
 	Done  map[int]Outcome
 	Fence RunFence
+	// Abandoned tells Release that the run never committed.
+	Abandoned bool
 }
 
 // DoneCounts has the counts of each task in Done.

@@ -33,8 +33,11 @@ type Limits struct {
 	MaxRowBytes int
 	// MaxDirty ends the task as soon as it has more dirty rows; nil is unlimited.
 	MaxDirty *int64
-	// BytesPerSecond and RowsPerSecond are unlimited when zero.
-	BytesPerSecond, RowsPerSecond float64
+	// Share is the task's even share of the run's speed, and Ceiling the most that one channel may have.
+	Share, Ceiling Rate
+	// Ask, if set, books a batch against the whole run's speed and says how long to
+	// wait. That lets a task use what others leave. Where it gets no answer, Share holds.
+	Ask func(ctx context.Context, rows, bytes int) (wait time.Duration, answered bool)
 }
 
 // Progress reports the task so far. It may be called while Run runs.

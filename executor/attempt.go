@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"sync"
-	"time"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/engine/job"
@@ -15,7 +13,6 @@ import (
 )
 
 const (
-	reportEvery = 250 * time.Millisecond
 	// Once a run's finished tasks have this many dirty rows, more are only counted.
 	dirtyRowsKeptPerRun = 10_000
 	maxWarnings         = 50
@@ -35,7 +32,7 @@ type attempt struct {
 
 	// task is nil until the job is loaded.
 	task     *engine.Task
-	warnings []string
+	warnings warnings
 }
 
 // make runs the task and records its outcome. When working ends, it hands the task back.
@@ -59,7 +56,7 @@ func (a *attempt) make(working context.Context) {
 	// The planner may queue the task again as soon as it hears, so the lease goes first.
 	a.claim.Release()
 	if err != nil {
-		a.log.Debug("the attempt's outcome was not recorded", "error", err)
+		a.log.Info("the attempt's outcome was not recorded", "error", err)
 	}
 	a.publish(state)
 }
@@ -81,7 +78,7 @@ func (a *attempt) move(ctx context.Context) (engine.Outcome, error) {
 	if err := json.Unmarshal(a.record.Split, &split); err != nil {
 		return none, engine.Permanent(err)
 	}
-	env, err := planned.job.Env(job.Host{Log: a.log, Stdout: a.executor.config.Stdout, Warn: a.warn}, planned.plan)
+	env, err := planned.job.Env(job.Host{Log: a.log, Stdout: a.executor.config.Stdout, Warn: a.warnings.add}, planned.plan)
 	if err != nil {
 		return none, err
 	}
@@ -90,6 +87,9 @@ func (a *attempt) move(ctx context.Context) (engine.Outcome, error) {
 		Run: a.run, Task: a.record.Index, Number: a.record.Term, Split: split, Fence: taskFence{a.claim},
 	})
 	a.task.BeforeCommit = func(ctx context.Context, counts engine.Counts) error { return a.beforeCommit(ctx, settings, counts) }
+	if settings.Speed() != (engine.Rate{}) {
+		a.task.Limits.Ask = a.askPlanner()
+	}
 
 	if settings.Timeout > 0 {
 		var cancel func()
@@ -98,18 +98,7 @@ func (a *attempt) move(ctx context.Context) (engine.Outcome, error) {
 		defer cancel()
 	}
 	a.log.Debug("task started", "split", split.Label)
-	defer a.reportProgress()()
-	outcome, err := a.task.Run(ctx)
-	if err != nil && ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
-	return outcome, err
-}
-
-func (a *attempt) warn(text string) {
-	if len(a.warnings) < maxWarnings {
-		a.warnings = append(a.warnings, text)
-	}
+	return a.watch(ctx, settings.StallTimeout)
 }
 
 // beforeCommit holds the task against the error limit. It also stores the dirty
@@ -122,14 +111,14 @@ func (a *attempt) beforeCommit(ctx context.Context, settings job.Settings, count
 	if err := settings.CheckDirty(counts.Plus(engine.Counts(run.Done)), run.TasksDone == run.Tasks-1); err != nil {
 		return err
 	}
-	if counts.Dirty == 0 && len(a.record.Dirty) == 0 && len(a.warnings) == 0 {
+	if counts.Dirty == 0 && len(a.record.Dirty) == 0 && len(a.warnings.list()) == 0 {
 		return nil
 	}
 	var rows []messages.DirtyRow
 	if run.Done.Dirty < dirtyRowsKeptPerRun {
 		rows = a.dirtyRows()
 	}
-	return fenced(a.claim.Update(ctx, func(task *messages.Task) { task.Dirty, task.Warnings = rows, a.warnings }))
+	return fenced(a.claim.Update(ctx, func(task *messages.Task) { task.Dirty, task.Warnings = rows, a.warnings.list() }))
 }
 
 func (a *attempt) dirtyRows() []messages.DirtyRow {
@@ -147,11 +136,11 @@ func (a *attempt) finish(outcome engine.Outcome, failure error) (messages.TaskSt
 		state = messages.TaskStopped
 	}
 	counts, waits := a.progress()
-	a.log.Debug("task ended", "state", state, "read", counts.Read, "error", failure)
+	a.log.Info("task ended", "state", state, "read", counts.Read, "error", failure)
 	return state, a.claim.Update(a.claim.Context(), func(task *messages.Task) {
 		task.State, task.Waits = state, waits
-		if len(a.warnings) > 0 {
-			task.Warnings = a.warnings
+		if len(a.warnings.list()) > 0 {
+			task.Warnings = a.warnings.list()
 		}
 		if failure == nil {
 			task.Counts, task.Receipt = messages.Counts(outcome.Counts), outcome.Receipt
@@ -192,23 +181,4 @@ func (a *attempt) progress() (messages.Counts, messages.Waits) {
 func (a *attempt) publish(state messages.TaskState) {
 	counts, waits := a.progress()
 	a.bus.PublishEvent(a.run, messages.Event{Task: a.record.Index, Term: a.record.Term, State: state, Counts: counts, Waits: waits})
-}
-
-func (a *attempt) reportProgress() (stop func()) {
-	done := make(chan struct{})
-	var reporter sync.WaitGroup
-	reporter.Go(func() {
-		for {
-			select {
-			case <-done:
-				return
-			case <-time.After(reportEvery):
-				a.publish(messages.TaskRunning)
-			}
-		}
-	})
-	return func() {
-		close(done)
-		reporter.Wait()
-	}
 }

@@ -10,13 +10,14 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dray-sync/dray/engine/job"
 	"github.com/dray-sync/dray/messages"
 )
 
-// Config is what an executor needs. Every field is required, but for Drain.
+// Config is what an executor needs. Every field is required, but for Drain and Isolate.
 type Config struct {
 	Bus    *messages.Bus
 	Loader job.Loader
@@ -29,6 +30,9 @@ type Config struct {
 	Log   *slog.Logger
 	// Stdout takes what streamwriter prints.
 	Stdout io.Writer
+	// Isolate calls [RunOne] in a process of its own, which is to hand its task back
+	// when ctx ends. So a task that crashes whatever runs it costs one executor at most.
+	Isolate func(ctx context.Context, ticket messages.Ticket) error
 }
 
 // Executor is a group of channels.
@@ -40,15 +44,15 @@ type Executor struct {
 	leaves []func()
 	// busy holds a token for each channel in use.
 	busy chan struct{}
+	// tasks is less than the tokens, which pulls hold too.
+	tasks    atomic.Int32
+	draining atomic.Bool
+	started  time.Time
 }
 
 // New joins the executor to its groups. Call Run next.
 func New(ctx context.Context, config Config) (*Executor, error) {
-	host, err := os.Hostname()
-	if err != nil {
-		return nil, err
-	}
-	e := &Executor{config: config, name: fmt.Sprintf("%s/%d", host, os.Getpid()), busy: make(chan struct{}, config.Channels)}
+	e := &Executor{config: config, name: messages.ProcessName(), busy: make(chan struct{}, config.Channels), started: time.Now()}
 	for _, group := range config.Groups {
 		if err := e.join(ctx, group); err != nil {
 			e.leave()
@@ -78,14 +82,18 @@ func (e *Executor) leave() {
 }
 
 func (e *Executor) answer(probe messages.Probe) messages.ProbeReply {
+	reply := messages.ProbeReply{
+		Executor: e.name, Groups: e.config.Groups, Channels: e.config.Channels, Busy: int(e.tasks.Load()), Draining: e.draining.Load(), Started: e.started,
+	}
 	for _, file := range probe.Files {
 		info, err := os.Stat(file.Path)
 		// Network file systems differ in how finely they keep times.
 		if err != nil || info.Size() != file.Size || info.ModTime().Unix() != file.Modified.Unix() {
-			return messages.ProbeReply{Executor: e.name, Unseen: file.Path}
+			reply.Unseen = file.Path
+			break
 		}
 	}
-	return messages.ProbeReply{Executor: e.name}
+	return reply
 }
 
 // Run pulls tasks until ctx ends, and then drains.
@@ -97,7 +105,8 @@ func (e *Executor) Run(ctx context.Context) {
 		pullers.Go(func() { e.pull(ctx, working, queue, &attempts) })
 	}
 	pullers.Wait()
-	e.leave()
+	e.draining.Store(true)
+	defer e.leave()
 	defer time.AfterFunc(e.config.Drain, interrupt).Stop()
 	attempts.Wait()
 }
@@ -111,8 +120,23 @@ func (e *Executor) pull(ctx, working context.Context, queue *messages.Queue, att
 	queue.Serve(ctx, e.busy, wait, attempts, e.config.Log, func(ticket messages.Ticket, ack func()) { e.take(working, ticket, ack) })
 }
 
+// RunOne makes one attempt at a task, if it still waits, and hands it back when ctx ends.
+func RunOne(ctx context.Context, config Config, ticket messages.Ticket) {
+	config.Isolate = nil
+	(&Executor{config: config, name: messages.ProcessName()}).take(ctx, ticket, func() {})
+}
+
 func (e *Executor) take(ctx context.Context, ticket messages.Ticket, ack func()) {
+	e.tasks.Add(1)
+	defer e.tasks.Add(-1)
 	log := e.config.Log.With("run", ticket.Run, "task", ticket.Task)
+	if ticket.Suspect && e.config.Isolate != nil {
+		ack()
+		if !e.isolate(ctx, ticket, log) {
+			return
+		}
+		ack = func() {}
+	}
 	claim, record, err := e.config.Bus.ClaimTask(ctx, ticket, e.name)
 	if err != nil && !errors.Is(err, messages.ErrTaken) {
 		log.Warn("cannot claim a task", "error", err)
@@ -123,4 +147,18 @@ func (e *Executor) take(ctx context.Context, ticket messages.Ticket, ack func())
 	}
 	a := &attempt{executor: e, bus: e.config.Bus, run: ticket.Run, record: record, claim: claim, log: log}
 	a.make(ctx)
+}
+
+// isolate reports whether the task is still to be tried here, because its process failed before it could claim it.
+func (e *Executor) isolate(ctx context.Context, ticket messages.Ticket, log *slog.Logger) bool {
+	before, err := e.config.Bus.Task(ctx, ticket.Run, ticket.Task)
+	if err != nil || before.State != messages.TaskQueued {
+		return false
+	}
+	if err = e.config.Isolate(ctx, ticket); err == nil || ctx.Err() != nil {
+		return false
+	}
+	log.Warn("the task's own process failed", "error", err)
+	after, err := e.config.Bus.Task(ctx, ticket.Run, ticket.Task)
+	return err == nil && after.Term == before.Term
 }

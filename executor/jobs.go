@@ -20,21 +20,23 @@ type jobCache struct {
 
 type plannedJob struct {
 	planBlob messages.Blob
-	job      *job.Job
-	plan     *job.Plan
+	// resumes has a resumed run read its secrets anew.
+	resumes int
+	job     *job.Job
+	plan    *job.Plan
 }
 
 func (c *jobCache) load(ctx context.Context, bus *messages.Bus, loader job.Loader, run messages.Run) (*plannedJob, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if i := slices.IndexFunc(c.recent, func(p *plannedJob) bool { return p.planBlob == run.Plan }); i >= 0 {
+	if i := slices.IndexFunc(c.recent, func(p *plannedJob) bool { return p.planBlob == run.Plan && p.resumes == run.Resumes }); i >= 0 {
 		return c.recent[i], nil
 	}
 	submission, err := messages.GetBlob[job.Submission](ctx, bus, run.Submission)
 	if err != nil {
 		return nil, err
 	}
-	loaded := &plannedJob{planBlob: run.Plan}
+	loaded := &plannedJob{planBlob: run.Plan, resumes: run.Resumes}
 	if loaded.job, err = loader.Load(submission); err != nil {
 		return nil, err
 	}

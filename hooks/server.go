@@ -3,6 +3,7 @@ package hooks
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/hooks/internal/hiveserver"
@@ -33,6 +34,9 @@ func (s *server) connectToHive(ctx context.Context, env *engine.Env) (*hiveserve
 		Config: cmp.Or(s.KerberosKrb5Conf, s.KerberosConfFilePath, env.Variables["java.security.krb5.conf"]),
 		Keytab: s.KerberosKeytabFilePath, Principal: s.KerberosPrincipal, Cache: s.KerberosTicketCache, Dir: env.Dir,
 	}}
+	if err := env.Reach(login.Kerberos.Config, login.Kerberos.Keytab, strings.TrimPrefix(login.Kerberos.Cache, "FILE:")); err != nil {
+		return nil, err
+	}
 	if login.TLS, err = env.Trust(cmp.Or(s.CAFile, address.TrustStore())); err != nil {
 		return nil, err
 	}

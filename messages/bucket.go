@@ -16,7 +16,11 @@ import (
 // ErrNotFound means that there is no such run or task.
 var ErrNotFound = errors.New("not found")
 
-var errConflict = errors.New("changed meanwhile")
+var (
+	errConflict = errors.New("changed meanwhile")
+	// errUnchanged spares [upsert] a write.
+	errUnchanged = errors.New("unchanged")
+)
 
 const (
 	requestTimeout = 3 * time.Second
@@ -66,8 +70,8 @@ func persist(ctx context.Context, request func(context.Context) error) error {
 }
 
 func isOutage(err error) bool {
-	const unavailable jetstream.ErrorCode = 10008
-	return hasCode(err, unavailable) || slices.ContainsFunc([]error{
+	const unavailable, notLeader, streamOffline jetstream.ErrorCode = 10008, 10009, 10118
+	return hasCode(err, unavailable) || hasCode(err, notLeader) || hasCode(err, streamOffline) || slices.ContainsFunc([]error{
 		context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrReconnectBufExceeded,
 		nats.ErrDisconnected, jetstream.ErrNoStreamResponse,
 	}, func(target error) bool { return errors.Is(err, target) })
@@ -107,18 +111,37 @@ func (b bucket) put(ctx context.Context, key string, value []byte) error {
 	})
 }
 
-func (b bucket) get(ctx context.Context, key string) (value []byte, revision uint64, err error) {
-	err = persist(ctx, func(ctx context.Context) error {
-		msg, err := b.stream.GetLastMsgForSubject(ctx, b.prefix+key)
-		if err == nil {
-			value, revision = msg.Data, msg.Sequence
-		}
+func (b bucket) message(ctx context.Context, key string) (msg *jetstream.RawStreamMsg, err error) {
+	err = persist(ctx, func(ctx context.Context) (err error) {
+		msg, err = b.stream.GetLastMsgForSubject(ctx, b.prefix+key)
 		return err
 	})
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		err = ErrNotFound
 	}
-	return value, revision, err
+	return msg, err
+}
+
+func (b bucket) get(ctx context.Context, key string) (value []byte, revision uint64, err error) {
+	msg, err := b.message(ctx, key)
+	if err != nil {
+		return nil, 0, err
+	}
+	return msg.Data, msg.Sequence, nil
+}
+
+// remove deletes a key that is still at this revision.
+func (b bucket) remove(ctx context.Context, key string, revision uint64) error {
+	err := persist(ctx, func(ctx context.Context) error {
+		return b.stream.Purge(ctx, jetstream.WithPurgeSubject(b.prefix+key), jetstream.WithPurgeSequence(revision+1))
+	})
+	if err != nil {
+		return err
+	}
+	if changed, err := b.has(ctx, key); !changed {
+		return err
+	}
+	return errConflict
 }
 
 func (b bucket) has(ctx context.Context, key string) (bool, error) {
@@ -141,6 +164,7 @@ func (b bucket) list(ctx context.Context, prefix string) (rests []string, err er
 		if err != nil {
 			return err
 		}
+		rests = nil
 		for _, subject := range slices.Sorted(maps.Keys(info.State.Subjects)) {
 			rests = append(rests, strings.TrimPrefix(subject, b.prefix+prefix))
 		}
@@ -150,9 +174,11 @@ func (b bucket) list(ctx context.Context, prefix string) (rests []string, err er
 }
 
 func (b bucket) purge(ctx context.Context, pattern string) error {
-	return persist(ctx, func(ctx context.Context) error {
-		return b.stream.Purge(ctx, jetstream.WithPurgeSubject(b.prefix+pattern))
-	})
+	return purge(ctx, b.stream, b.prefix+pattern)
+}
+
+func purge(ctx context.Context, stream jetstream.Stream, subjects string) error {
+	return persist(ctx, func(ctx context.Context) error { return stream.Purge(ctx, jetstream.WithPurgeSubject(subjects)) })
 }
 
 func load[T any](ctx context.Context, b bucket, key string) (record T, revision uint64, err error) {
@@ -195,4 +221,18 @@ func update[T any](ctx context.Context, b bucket, key string, change func(*T) er
 			return record, err
 		}
 	}
+}
+
+// upsert is update, of a record that starts as first.
+func upsert[T any](ctx context.Context, b bucket, key string, first T, change func(*T) error) error {
+	_, err := update(ctx, b, key, change)
+	if errors.Is(err, ErrNotFound) {
+		if err = create(ctx, b, key, first); err == nil {
+			_, err = update(ctx, b, key, change)
+		}
+	}
+	if errors.Is(err, errUnchanged) {
+		return nil
+	}
+	return err
 }

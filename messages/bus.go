@@ -11,17 +11,21 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-const defaultLease = 15 * time.Second
+const (
+	defaultLease    = 15 * time.Second
+	clusterReplicas = 3
+)
 
 // Options says how to reach NATS, and how to set it up if it is new.
 type Options struct {
 	// URL is a server's address, or several with commas between.
 	URL string
-	// Token is the server's token, if it wants one.
-	Token string
+	Access
 	// Lease is how long a silent holder keeps its work. It is one value for the
 	// whole fleet: zero keeps what is set, or else 15 seconds.
 	Lease time.Duration
+	// Replicas is the number of copies of each stream. Zero keeps what is set, or else is 3 on a cluster.
+	Replicas int
 }
 
 // Bus is a connection to the NATS that a fleet, or one embedded run, shares.
@@ -33,39 +37,44 @@ type Bus struct {
 	runs   jetstream.Stream
 	tasks  jetstream.Stream
 	calls  jetstream.Stream
+	logs   jetstream.Stream
 	lease  time.Duration
 }
 
 // Connect joins a fleet, and creates its streams if they are missing.
 func Connect(ctx context.Context, o Options) (*Bus, error) {
-	return connect(ctx, o, jetstream.FileStorage)
+	options, err := o.options()
+	if err != nil {
+		return nil, err
+	}
+	return connect(ctx, o, jetstream.FileStorage, options...)
 }
 
 // connect keeps the queues and leases, which can be rebuilt, in hints storage.
 func connect(ctx context.Context, o Options, hints jetstream.StorageType, options ...nats.Option) (*Bus, error) {
-	options = append(options, nats.Name("dray"), nats.MaxReconnects(-1), nats.ReconnectWait(outagePause),
+	options = append(options, nats.Name("dray"), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
+		nats.ReconnectWait(outagePause), nats.ReconnectJitter(outagePause/2, outagePause/2),
+		// A server that vanishes without a word is left for another well within the default lease.
+		nats.PingInterval(2*time.Second), nats.MaxPingsOutstanding(3),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})) // Only hints can be dropped.
-	if o.Token != "" {
-		options = append(options, nats.Token(o.Token))
-	}
 	conn, err := nats.Connect(o.URL, options...)
-	if errors.Is(err, nats.ErrAuthorization) {
-		return nil, errors.New("NATS refused the login: check DRAY_NATS_TOKEN, or the credentials in DRAY_NATS_URL")
-	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach NATS: start `dray serve`, or check DRAY_NATS_URL: %w", err)
+		return nil, explainConnect(err)
 	}
 	b := &Bus{conn: conn}
-	if err := b.setUp(ctx, o.Lease, hints); err != nil {
+	if err := b.setUp(ctx, o, hints); err != nil {
 		conn.Close()
 		return nil, err
 	}
 	return b, nil
 }
 
-func (b *Bus) setUp(ctx context.Context, lease time.Duration, hints jetstream.StorageType) (err error) {
+func (b *Bus) setUp(ctx context.Context, o Options, hints jetstream.StorageType) (err error) {
 	if err := checkServerVersion(b.conn.ConnectedServerVersion()); err != nil {
 		return err
+	}
+	if enabled, _ := b.conn.ConnectedServerJetStream(); !enabled && b.conn.ConnectedClusterName() == "" {
+		return errors.New("the NATS server has no JetStream: start it with --jetstream")
 	}
 	if b.js, err = jetstream.New(b.conn); err != nil {
 		return err
@@ -76,27 +85,50 @@ func (b *Bus) setUp(ctx context.Context, lease time.Duration, hints jetstream.St
 		config jetstream.StreamConfig
 	}{
 		{&state, bucketConfig("DRAY_STATE", 0, jetstream.FileStorage)},
-		{&leases, bucketConfig("DRAY_LEASES", cmp.Or(lease, defaultLease), hints)},
+		{&leases, bucketConfig("DRAY_LEASES", o.Lease, hints)},
 		{&b.runs, queueConfig("DRAY_RUNS", runSubjects, hints)},
 		{&b.tasks, queueConfig("DRAY_TASKS", taskSubjects, hints)},
 		{&b.calls, queueConfig("DRAY_HOOKS", callSubjects, hints)},
+		{&b.logs, logConfig(hints)},
 	} {
-		if *s.stream, err = b.js.Stream(ctx, s.config.Name); errors.Is(err, jetstream.ErrStreamNotFound) {
-			*s.stream, err = b.js.CreateStream(ctx, s.config)
-		}
+		s.config.Replicas = o.Replicas
+		err := persist(ctx, func(ctx context.Context) (err error) {
+			*s.stream, err = b.openStream(ctx, s.config, s.stream == &leases)
+			return err
+		})
 		if err != nil {
-			return fmt.Errorf("open stream %s (NATS needs JetStream on): %w", s.config.Name, err)
+			return fmt.Errorf("open stream %s (NATS needs JetStream, on as many servers as DRAY_NATS_REPLICAS): %w", s.config.Name, err)
 		}
 	}
-	config := leases.CachedInfo().Config
-	if lease != 0 && config.MaxAge != lease {
-		config.MaxAge, config.Duplicates = lease, 0
-		if leases, err = b.js.UpdateStream(ctx, config); err != nil {
-			return fmt.Errorf("set the lease: %w", err)
-		}
-	}
-	b.state, b.leases, b.lease = newBucket(b.js, state), newBucket(b.js, leases), config.MaxAge
+	b.state, b.leases, b.lease = newBucket(b.js, state), newBucket(b.js, leases), leases.CachedInfo().Config.MaxAge
 	return nil
+}
+
+// openStream creates a stream, or gives it the replicas and the age that are wanted, where those are not zero.
+func (b *Bus) openStream(ctx context.Context, wanted jetstream.StreamConfig, expires bool) (jetstream.Stream, error) {
+	stream, err := b.js.Stream(ctx, wanted.Name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		fresh := wanted
+		if b.conn.ConnectedClusterName() != "" {
+			fresh.Replicas = cmp.Or(fresh.Replicas, clusterReplicas)
+		}
+		if expires {
+			fresh.MaxAge = cmp.Or(fresh.MaxAge, defaultLease)
+		}
+		if stream, err = b.js.CreateStream(ctx, fresh); errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+			stream, err = b.js.Stream(ctx, wanted.Name)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	config := stream.CachedInfo().Config
+	replicas, age := cmp.Or(wanted.Replicas, config.Replicas), cmp.Or(wanted.MaxAge, config.MaxAge)
+	if replicas == config.Replicas && age == config.MaxAge {
+		return stream, nil
+	}
+	config.Replicas, config.MaxAge, config.Duplicates = replicas, age, 0
+	return b.js.UpdateStream(ctx, config)
 }
 
 func checkServerVersion(version string) error {
@@ -107,5 +139,11 @@ func checkServerVersion(version string) error {
 	return nil
 }
 
-// Close ends the connection.
+// Ready fails unless the stored state can be read now.
+func (b *Bus) Ready(ctx context.Context) error {
+	_, err := b.state.has(ctx, capsKey)
+	return err
+}
+
+// Close ends the connection, once its last hints and log lines are sent.
 func (b *Bus) Close() { b.conn.Close() }

@@ -27,7 +27,7 @@ func check(t *testing.T, err error) {
 
 func newBus(t *testing.T, lease time.Duration) *Bus {
 	t.Helper()
-	server := must[*Server](t)(StartServer(t.TempDir(), "", ""))
+	server := must[*Server](t)(StartServer(t.TempDir(), "", Access{}))
 	t.Cleanup(server.Close)
 	bus := must[*Bus](t)(server.Connect(t.Context(), lease))
 	t.Cleanup(bus.Close)
@@ -120,16 +120,16 @@ func TestBlobsMayPassTheMessageLimit(t *testing.T) {
 }
 
 func TestDoors(t *testing.T) {
-	if _, err := StartServer(t.TempDir(), ":0", ""); err == nil || !strings.Contains(err.Error(), "DRAY_NATS_TOKEN") {
+	if _, err := StartServer(t.TempDir(), ":0", Access{}); err == nil || !strings.Contains(err.Error(), "DRAY_NATS_TOKEN") {
 		t.Errorf("listening everywhere without a token gave %v", err)
 	}
-	server := must[*Server](t)(StartServer(t.TempDir(), "127.0.0.1:0", "right"))
+	server := must[*Server](t)(StartServer(t.TempDir(), "127.0.0.1:0", Access{Token: "right"}))
 	defer server.Close()
-	if _, err := Connect(t.Context(), Options{URL: server.URL(), Token: "wrong"}); err == nil || !strings.Contains(err.Error(), "refused the login") {
+	if _, err := Connect(t.Context(), Options{URL: server.URL(), Access: Access{Token: "wrong"}}); err == nil || !strings.Contains(err.Error(), "refused the login") {
 		t.Errorf("a wrong token gave %v", err)
 	}
-	must[*Bus](t)(Connect(t.Context(), Options{URL: server.URL(), Token: "right"})).Close()
-	if _, err := StartServer(t.TempDir(), strings.TrimPrefix(server.URL(), "nats://"), ""); err == nil {
+	must[*Bus](t)(Connect(t.Context(), Options{URL: server.URL(), Access: Access{Token: "right"}})).Close()
+	if _, err := StartServer(t.TempDir(), strings.TrimPrefix(server.URL(), "nats://"), Access{}); err == nil {
 		t.Error("two servers listen on one port")
 	}
 	for version, ok := range map[string]bool{"2.9.10": false, "2.12.4": false, "2.14.0": true, "3.0.0": true} {

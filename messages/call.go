@@ -82,31 +82,3 @@ func (b *Bus) ClaimCall(ctx context.Context, ticket Ticket) (*Claim[Call], Call,
 		return nil
 	})
 }
-
-// Reopen hands a run whose hook failed back to the planners, and leaves any other as it is.
-func (b *Bus) Reopen(ctx context.Context, id string) error {
-	// The planner that ended the run may still be closing it.
-	held, err := b.waitFor(ctx, runKey(id))
-	if err != nil {
-		return err
-	}
-	run, err := b.Run(ctx, id)
-	if err == nil && run.State == RunHookFailed {
-		err = b.reopen(ctx, run)
-	}
-	if held.release(); err != nil {
-		return err
-	}
-	return b.enqueueRun(ctx, run.Group, id)
-}
-
-func (b *Bus) reopen(ctx context.Context, seen Run) error {
-	if err := errors.Join(b.state.purge(ctx, cancelKey(seen.ID)), create(ctx, b.state, openPrefix(seen.Group)+seen.ID, Ticket{Run: seen.ID})); err != nil {
-		return err
-	}
-	_, err := update(ctx, b.state, runKey(seen.ID), func(run *Run) error {
-		run.State, run.Error, run.Ended, run.Resumes, run.Term = RunHooks, "", time.Time{}, seen.Resumes+1, run.Term+1
-		return nil
-	})
-	return err
-}

@@ -1,6 +1,11 @@
 package messages
 
-import "github.com/nats-io/nats.go"
+import (
+	"context"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
 
 // Events are not stored: each repeats what a record says or soon will, so a
 // lost one costs only time. Subjects go on with the run.
@@ -8,6 +13,7 @@ const (
 	eventSubjects  = "dray.events."
 	statusSubjects = "dray.status."
 	cancelSubjects = "dray.cancel."
+	spendSubjects  = "dray.spend."
 	stopSubjects   = "dray.stop."
 )
 
@@ -67,4 +73,27 @@ func (b *Bus) PublishStop(run string) { hint(b, stopSubjects+run, Ticket{Run: ru
 // OnStop listens for PublishStop.
 func (b *Bus) OnStop(run string, handle func()) (stop func(), err error) {
 	return listen(b, stopSubjects+run, func(Ticket, *nats.Msg) { handle() })
+}
+
+// Spend is a batch, to be booked against a run's speed limit.
+type Spend struct {
+	Rows  int `json:"rows"`
+	Bytes int `json:"bytes"`
+}
+
+// Spend asks a run's planner how long a batch must wait.
+func (b *Bus) Spend(ctx context.Context, run string, spend Spend) (time.Duration, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	data, _ := encode(spend) // Plain structs always encode.
+	reply, err := b.conn.RequestWithContext(ctx, spendSubjects+run, data)
+	if err != nil {
+		return 0, err
+	}
+	return decode[time.Duration](reply.Data)
+}
+
+// OnSpend answers [Bus.Spend].
+func (b *Bus) OnSpend(run string, answer func(Spend) time.Duration) (stop func(), err error) {
+	return listen(b, spendSubjects+run, func(spend Spend, msg *nats.Msg) { hint(b, msg.Reply, answer(spend)) })
 }

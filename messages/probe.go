@@ -3,6 +3,8 @@ package messages
 import (
 	"context"
 	"crypto/rand"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -18,6 +20,8 @@ func executorPrefix(group string) string { return "executor." + group + "." }
 // Probe asks a group's executors whether they see these files as the planner does.
 type Probe struct {
 	Files []LocalFile `json:"files,omitempty"`
+	// Any is content with the first executor that takes tasks.
+	Any bool `json:"-"`
 }
 
 // LocalFile is a file as the planner sees it.
@@ -29,7 +33,13 @@ type LocalFile struct {
 
 // ProbeReply is one executor's answer.
 type ProbeReply struct {
-	Executor string `json:"executor"`
+	Executor string   `json:"executor"`
+	Groups   []string `json:"groups,omitempty"`
+	Channels int      `json:"channels"`
+	Busy     int      `json:"busy"`
+	// Draining says that it has been told to stop, and takes no more tasks.
+	Draining bool      `json:"draining"`
+	Started  time.Time `json:"started,omitzero"`
 	// Unseen is the first path that the executor lacks or has otherwise.
 	Unseen string `json:"unseen,omitempty"`
 }
@@ -112,7 +122,27 @@ func (b *Bus) ProbeExecutors(ctx context.Context, group string, probe Probe) ([]
 		if err != nil {
 			return nil, err
 		}
-		replies = append(replies, reply)
+		if replies = append(replies, reply); probe.Any && !reply.Draining {
+			break
+		}
 	}
 	return replies, ctx.Err()
+}
+
+// Executors lists those of all groups that answer, by name.
+func (b *Bus) Executors(ctx context.Context) ([]ProbeReply, error) {
+	keys, err := b.leases.list(ctx, "executor.")
+	var all []ProbeReply
+	last := ""
+	for _, key := range keys {
+		if group, _, _ := strings.Cut(key, "."); group != last {
+			replies, err := b.ProbeExecutors(ctx, group, Probe{})
+			if err != nil {
+				return nil, err
+			}
+			all, last = append(all, replies...), group
+		}
+	}
+	slices.SortFunc(all, func(a, b ProbeReply) int { return strings.Compare(a.Executor, b.Executor) })
+	return slices.CompactFunc(all, func(a, b ProbeReply) bool { return a.Executor == b.Executor && a.Started.Equal(b.Started) }), err
 }

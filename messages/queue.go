@@ -26,6 +26,8 @@ type Ticket struct {
 	Run  string `json:"run"`
 	Task int    `json:"task,omitempty"`
 	Call string `json:"call,omitempty"`
+	// Suspect says that an executor has died with this task, perhaps of it.
+	Suspect bool `json:"suspect,omitempty"`
 }
 
 func queueConfig(name, subjects string, storage jetstream.StorageType) jetstream.StreamConfig {
@@ -45,7 +47,11 @@ func (b *Bus) enqueue(ctx context.Context, subject string, ticket Ticket) error 
 }
 
 // Queue is one group's runs, tasks or hook calls, shared by all who serve the group.
-type Queue struct{ consumer jetstream.Consumer }
+type Queue struct {
+	stream   jetstream.Stream
+	config   jetstream.ConsumerConfig
+	consumer jetstream.Consumer
+}
 
 // RunQueue opens the queue from which a group's planners pull.
 func (b *Bus) RunQueue(ctx context.Context, group string) (*Queue, error) {
@@ -63,16 +69,26 @@ func (b *Bus) CallQueue(ctx context.Context, group string) (*Queue, error) {
 }
 
 func openQueue(ctx context.Context, stream jetstream.Stream, subjects, group string) (*Queue, error) {
-	consumer, err := stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
+	q := &Queue{stream: stream, config: jetstream.ConsumerConfig{
 		Durable: group, FilterSubject: subjects + group + ".>",
 		AckPolicy: jetstream.AckExplicitPolicy, AckWait: claimWait, MaxDeliver: -1, MaxWaiting: 4096,
+	}}
+	return q, q.open(ctx)
+}
+
+func (q *Queue) open(ctx context.Context) error {
+	return persist(ctx, func(ctx context.Context) error {
+		consumer, err := q.stream.CreateOrUpdateConsumer(ctx, q.config)
+		if err == nil {
+			q.consumer = consumer
+		}
+		return err
 	})
-	return &Queue{consumer}, err
 }
 
 // Next waits this long for a ticket, and returns [ErrNotFound] if none came.
 // Call ack once the work is claimed or found to be taken; without it, the
-// ticket comes again.
+// ticket comes again. It is for one goroutine at a time.
 func (q *Queue) Next(ctx context.Context, wait time.Duration) (ticket Ticket, ack func(), err error) {
 	pull, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
@@ -80,6 +96,8 @@ func (q *Queue) Next(ctx context.Context, wait time.Duration) (ticket Ticket, ac
 	if err != nil {
 		if errors.Is(err, nats.ErrTimeout) || pull.Err() != nil {
 			err = ErrNotFound
+		} else if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrConsumerDeleted) {
+			err = errors.Join(err, q.open(ctx))
 		}
 		return ticket, nil, err
 	}

@@ -48,6 +48,12 @@ type Run struct {
 	// Folders lists those that a committed run wrote, if it has hooks.
 	Folders Blob `json:"folders,omitzero"`
 	Resumes int  `json:"resumes,omitempty"`
+	// Resuming is the state that a reopened run was in, until a planner has made it ready to go on.
+	Resuming RunState `json:"resuming,omitempty"`
+	// Footprint names what the run writes, to tell when a later one has written the same.
+	Footprint string `json:"footprint,omitempty"`
+	// Expired says that the run is being removed.
+	Expired bool `json:"expired,omitempty"`
 }
 
 func (r Run) term() int { return r.Term }
@@ -154,17 +160,6 @@ func (b *Bus) RequeueOrphans(ctx context.Context, group string) error {
 		}
 	}
 	return nil
-}
-
-// CloseRun takes a run that is over away from the planners. One that succeeded
-// also loses its blobs, and with them the job's passwords.
-func (b *Bus) CloseRun(ctx context.Context, run Run) error {
-	if run.State == RunSucceeded || !run.Touched {
-		if err := b.state.purge(ctx, blobPrefix(run.ID)+">"); err != nil {
-			return err
-		}
-	}
-	return b.state.purge(ctx, openPrefix(run.Group)+run.ID)
 }
 
 // RequestCancel asks a run's planner, present or future, to cancel it.

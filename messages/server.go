@@ -2,6 +2,7 @@ package messages
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -21,8 +22,10 @@ type Server struct {
 }
 
 // StartServer starts a server that keeps its state in dir. With no listen
-// address, it opens no port. Beyond loopback, it needs a token.
-func StartServer(dir, listen, token string) (*Server, error) {
+// address, it opens no port. Beyond loopback, it needs access's token. With its
+// certificate, it demands TLS.
+func StartServer(dir, listen string, access Access) (*Server, error) {
+	token := access.Token
 	options := &server.Options{
 		JetStream: true, StoreDir: dir, DontListen: listen == "", Authorization: token, NoSigs: true,
 		// By default, a power cut may lose two minutes of acknowledged writes.
@@ -32,6 +35,13 @@ func StartServer(dir, listen, token string) (*Server, error) {
 		var err error
 		if options.Host, options.Port, err = listenAddress(listen, token != ""); err != nil {
 			return nil, err
+		}
+		if access.CertFile != "" {
+			certificate, err := tls.LoadX509KeyPair(access.CertFile, access.KeyFile)
+			if err != nil {
+				return nil, fmt.Errorf("DRAY_NATS_CERT and DRAY_NATS_KEY must name a certificate and its key, as PEM: %w", err)
+			}
+			options.TLS, options.TLSConfig = true, &tls.Config{Certificates: []tls.Certificate{certificate}}
 		}
 	}
 	ns, err := server.NewServer(options)
@@ -76,9 +86,12 @@ func listenAddress(listen string, guarded bool) (host string, port int, err erro
 	return host, address.Port, nil
 }
 
-// URL is where other processes reach a server that listens.
+// URL is where other processes of this machine reach a server that listens.
 func (s *Server) URL() string {
 	address := s.nats.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		return "nats://127.0.0.1:" + strconv.Itoa(address.Port)
+	}
 	return "nats://" + net.JoinHostPort(address.IP.String(), strconv.Itoa(address.Port))
 }
 
@@ -89,7 +102,7 @@ func (s *Server) Connect(ctx context.Context, lease time.Duration) (*Bus, error)
 	if s.listens {
 		hints = jetstream.FileStorage
 	}
-	return connect(ctx, Options{Token: s.token, Lease: lease}, hints, nats.InProcessServer(s.nats))
+	return connect(ctx, Options{Lease: lease}, hints, nats.InProcessServer(s.nats), nats.Token(s.token))
 }
 
 // Close stops the server and waits for it.

@@ -1,5 +1,10 @@
 package messages
 
+import (
+	"fmt"
+	"time"
+)
+
 // Summary is a run's outcome as scripts and hooks get it.
 type Summary struct {
 	ID             string   `json:"id"`
@@ -22,4 +27,24 @@ func (s Status) Summary() Summary {
 		ID: s.ID, Job: s.Job, State: s.State, Tasks: s.Tasks, Error: s.Error,
 		Read: c.Read, Written: c.Written, Dirty: c.Dirty, Filtered: c.Filtered, Bytes: c.Bytes, UncountedFiles: c.UncountedFiles,
 	}
+}
+
+// Listing is a run as lists show it.
+type Listing struct {
+	Summary
+	Group     string    `json:"group"`
+	Submitted time.Time `json:"submitted"`
+	Ended     time.Time `json:"ended,omitzero"`
+	TasksDone int       `json:"tasksDone"`
+	Waiting   string    `json:"waiting,omitempty"`
+}
+
+// Listing adds to the summary where and when the run ran.
+func (r Run) Listing() Listing {
+	return Listing{Summary: r.Summary(), Group: r.Group, Submitted: r.Submitted, Ended: r.Ended, TasksDone: r.TasksDone, Waiting: r.Waiting}
+}
+
+// NoPlanner says what a run waits for until a planner takes it.
+func (r Run) NoPlanner() string {
+	return fmt.Sprintf("waiting for a planner of group %q: start one with `dray serve` or `dray planner`", r.Group)
 }

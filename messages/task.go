@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 // TaskState is a step in a task's life.
@@ -34,6 +32,7 @@ const (
 	FaultContended   Fault = "contended"   // deadlocked with another task
 	FaultInterrupted Fault = "interrupted" // its executor or its run was told to stop
 	FaultAbandoned   Fault = "abandoned"   // its executor fell silent
+	FaultReset       Fault = "reset"       // its run was resumed, and it waits like one that was never queued
 )
 
 // Task is the record of a task, from when it is first queued.
@@ -74,15 +73,13 @@ func (b *Bus) CreateTask(ctx context.Context, run string, task Task) error {
 }
 
 // EnqueueTask offers a queued task to the group's executors. Repeating it is harmless.
-func (b *Bus) EnqueueTask(ctx context.Context, group, run string, index int) error {
-	return b.enqueue(ctx, fmt.Sprintf("%s%s.%s.%d", taskSubjects, group, run, index), Ticket{Run: run, Task: index})
+func (b *Bus) EnqueueTask(ctx context.Context, group, run string, task Task) error {
+	return b.enqueue(ctx, fmt.Sprintf("%s%s.%s.%d", taskSubjects, group, run, task.Index), Ticket{Run: run, Task: task.Index, Suspect: task.Abandonments > 0})
 }
 
 // DropQueuedTasks withdraws a run's tickets.
 func (b *Bus) DropQueuedTasks(ctx context.Context, group, run string) error {
-	return persist(ctx, func(ctx context.Context) error {
-		return b.tasks.Purge(ctx, jetstream.WithPurgeSubject(taskSubjects+group+"."+run+".>"))
-	})
+	return purge(ctx, b.tasks, taskSubjects+group+"."+run+".>")
 }
 
 // Task reads a task, or returns [ErrNotFound].

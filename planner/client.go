@@ -50,7 +50,7 @@ func (c Client) Follow(ctx context.Context, id string, show func(messages.Status
 				return status, err
 			}
 			if status = run.Status; run.Term == 0 && quiet > 0 {
-				status.Waiting = "waiting for a planner of group \"" + run.Group + "\": start one with `dray serve` or `dray planner`"
+				status.Waiting = run.NoPlanner()
 			}
 		}
 		show(status)

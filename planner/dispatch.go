@@ -3,7 +3,6 @@ package planner
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
 
@@ -16,9 +15,7 @@ const (
 	// maxUnclaimed keeps the shared queue short, so that a huge run cannot
 	// starve a small one.
 	maxUnclaimed = 2
-	// maxAbandonments ends a run whose task takes down every executor that tries it.
-	maxAbandonments = 5
-	statusEvery     = 200 * time.Millisecond
+	statusEvery  = 200 * time.Millisecond
 )
 
 // dispatcher keeps a run's channels filled until all its tasks have succeeded.
@@ -30,6 +27,8 @@ type dispatcher struct {
 
 	// A task is in exactly one of these four.
 	fresh []int
+	// reset has the records of the fresh tasks that were queued before the run was resumed.
+	reset map[int]messages.Task
 	// lonely tasks deadlocked, and wait to run alone.
 	lonely   []messages.Task
 	inFlight map[int]*flight
@@ -38,6 +37,10 @@ type dispatcher struct {
 	doneCounts engine.Counts
 	doneWaits  messages.Waits
 	doneWeight float64
+
+	sources sources
+	// idleSweeps counts those in a row at which tasks were queued and none ran.
+	idleSweeps int
 }
 
 // flight is a task that holds a channel: queued, running, or waiting for a retry.
@@ -52,6 +55,7 @@ func newDispatcher(r *run, plan *job.Plan) *dispatcher {
 	return &dispatcher{
 		run: r, splits: splits, channels: plan.Channels, weights: newWeights(splits),
 		fresh: interleave(splits), inFlight: map[int]*flight{}, done: map[int]engine.Outcome{},
+		reset: map[int]messages.Task{}, sources: sources{booked: map[string]int{}},
 	}
 }
 
@@ -71,8 +75,12 @@ func interleave(splits []engine.Split) []int {
 func (d *dispatcher) recover(ctx context.Context) error {
 	known := map[int]bool{}
 	err := d.bus.EachTask(ctx, d.record.ID, func(task messages.Task) bool {
-		known[task.Index] = true
-		d.note(task)
+		if task.State == messages.TaskStopped && task.Fault == messages.FaultReset {
+			d.reset[task.Index] = messages.Task{Index: task.Index, State: task.State, Term: task.Term}
+		} else {
+			known[task.Index] = true
+			d.note(task)
+		}
 		return true
 	})
 	d.fresh = slices.DeleteFunc(d.fresh, func(index int) bool { return known[index] })
@@ -93,6 +101,11 @@ func (d *dispatcher) dispatch(ctx context.Context) error {
 		return err
 	}
 	defer stop()
+	stopSharing, err := d.shareSpeed()
+	if err != nil {
+		return err
+	}
+	defer stopSharing()
 	sweeps, statuses := time.NewTicker(sweepEvery), time.NewTicker(statusEvery)
 	defer sweeps.Stop()
 	defer statuses.Stop()
@@ -115,8 +128,11 @@ func (d *dispatcher) dispatch(ctx context.Context) error {
 			d.bus.PublishStatus(d.record.Status)
 		}
 	}
-	d.tally()
-	return err
+	if d.tally(); err != nil {
+		return err
+	}
+	d.record.Waiting = ""
+	return d.bus.LeaveSources(ctx, d.record.ID)
 }
 
 // topUp queues what is due, and as many new tasks as there is room for.
@@ -132,32 +148,56 @@ func (d *dispatcher) topUp(ctx context.Context) error {
 			unclaimed++
 		}
 	}
-	for ; len(d.fresh) > 0 && len(d.inFlight) < d.channels && unclaimed < maxUnclaimed; unclaimed++ {
-		split, err := json.Marshal(d.splits[d.fresh[0]])
+	wasFull := d.sources.full
+	d.sources.full = map[string]bool{}
+	for at := 0; at < min(len(d.fresh), lookAhead) && len(d.inFlight) < d.channels && unclaimed < maxUnclaimed; {
+		index := d.fresh[at]
+		admitted, err := d.admit(ctx, index)
+		if admitted {
+			copy(d.fresh[1:], d.fresh[:at])
+			d.fresh, unclaimed = d.fresh[1:], unclaimed+1
+			err = d.launch(ctx, index)
+		} else {
+			at++
+		}
 		if err != nil {
 			return err
 		}
-		task := messages.Task{Index: d.fresh[0], State: messages.TaskQueued, Split: split}
-		// It counts as in flight even if storing it fails, as it may have been stored.
-		d.fresh = d.fresh[1:]
-		d.note(task)
-		if err := d.bus.CreateTask(ctx, d.record.ID, task); err != nil {
-			return err
+	}
+	if len(d.inFlight) == 0 && len(d.lonely) > 0 && len(d.fresh) == 0 {
+		task := d.lonely[0]
+		admitted, err := d.admit(ctx, task.Index)
+		if admitted {
+			d.lonely, err = d.lonely[1:], d.requeue(ctx, task)
 		}
-		if err := d.enqueue(ctx, task.Index); err != nil {
+		if err != nil {
 			return err
 		}
 	}
-	if len(d.inFlight) > 0 || len(d.lonely) == 0 {
-		return nil
-	}
-	task := d.lonely[0]
-	d.lonely = d.lonely[1:]
-	return d.requeue(ctx, task)
+	return d.rebook(ctx, wasFull)
 }
 
-func (d *dispatcher) enqueue(ctx context.Context, index int) error {
-	return d.bus.EnqueueTask(ctx, d.record.Group, d.record.ID, index)
+func (d *dispatcher) launch(ctx context.Context, index int) error {
+	if task, known := d.reset[index]; known {
+		delete(d.reset, index)
+		d.note(task)
+		return d.requeue(ctx, task)
+	}
+	split, err := json.Marshal(d.splits[index])
+	if err != nil {
+		return err
+	}
+	task := messages.Task{Index: index, State: messages.TaskQueued, Split: split}
+	// It counts as in flight even if storing it fails, as it may have been stored.
+	d.note(task)
+	if err := d.bus.CreateTask(ctx, d.record.ID, task); err != nil {
+		return err
+	}
+	return d.enqueue(ctx, task)
+}
+
+func (d *dispatcher) enqueue(ctx context.Context, task messages.Task) error {
+	return d.bus.EnqueueTask(ctx, d.record.Group, d.record.ID, task)
 }
 
 func (d *dispatcher) hear(ctx context.Context, event messages.Event) error {
@@ -179,7 +219,10 @@ func (d *dispatcher) sweep(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	if err := d.readCaps(ctx); err != nil {
+		return err
+	}
+	return d.explainWaiting(ctx)
 }
 
 // inspect reads a task in flight, and does what its record calls for.
@@ -206,7 +249,7 @@ func (d *dispatcher) inspect(ctx context.Context, index int) error {
 	d.note(task)
 	switch task.State {
 	case messages.TaskQueued:
-		return d.enqueue(ctx, index)
+		return d.enqueue(ctx, task)
 	case messages.TaskStopped:
 		return d.judge(task)
 	case messages.TaskSucceeded:
@@ -241,65 +284,4 @@ func (d *dispatcher) note(task messages.Task) {
 	case task.State != messages.TaskRunning || task.Term != f.task.Term:
 		f.task = task
 	}
-}
-
-// judge decides what becomes of a stopped task.
-func (d *dispatcher) judge(task messages.Task) error {
-	f, settings := d.inFlight[task.Index], d.job.Settings
-	if !f.retryAt.IsZero() {
-		return nil
-	}
-	what := fmt.Sprintf("task %d (%s)", task.Index, d.splits[task.Index].Label)
-	failures, wait := task.Failures+1, time.Duration(0)
-	switch {
-	case task.Fault == messages.FaultPermanent:
-		return verdict{fmt.Errorf("%s: %s", what, task.Error)}
-	case task.Fault == messages.FaultAbandoned && task.Abandonments+1 >= maxAbandonments:
-		return verdict{fmt.Errorf("%s lost its executor %d times, last %s: look there for a crash or a lack of memory",
-			what, maxAbandonments, task.Executor)}
-	case task.Fault == messages.FaultContended && !task.Alone:
-		delete(d.inFlight, task.Index)
-		d.lonely = append(d.lonely, task)
-		return nil
-	case !spendsAttempt(task):
-	case failures >= settings.Attempts:
-		return verdict{fmt.Errorf("%s, attempt %d of %d: %s", what, failures, settings.Attempts, task.Error)}
-	default:
-		again := "again"
-		if wait = settings.Backoff(failures); failures == settings.Attempts-1 && task.Outage > wait {
-			wait, again = task.Outage, "again in "+task.Outage.String()
-		}
-		d.warn(fmt.Sprintf("%s, attempt %d of %d, is tried %s: %s", what, failures, settings.Attempts, again, task.Error))
-	}
-	d.log.Info("task stopped", "task", task.Index, "fault", task.Fault, "error", task.Error)
-	f.retryAt = time.Now().Add(wait)
-	return nil
-}
-
-// spendsAttempt counts contention too if the task ran alone, since it then came
-// from outside the run.
-func spendsAttempt(task messages.Task) bool {
-	return task.Fault == messages.FaultPassing || task.Fault == messages.FaultContended && task.Alone
-}
-
-func (d *dispatcher) requeue(ctx context.Context, seen messages.Task) error {
-	task, err := d.bus.ReviseTask(ctx, d.record.ID, seen, func(t *messages.Task) {
-		switch {
-		case spendsAttempt(*t):
-			t.Failures++
-		case t.Fault == messages.FaultAbandoned:
-			t.Abandonments++
-		case t.Fault == messages.FaultContended:
-			t.Alone = true
-		}
-		t.State, t.Counts = messages.TaskQueued, messages.Counts{}
-	})
-	if err != nil {
-		return err
-	}
-	if f := d.inFlight[task.Index]; f != nil {
-		f.retryAt = time.Time{}
-	}
-	d.note(task)
-	return d.enqueue(ctx, task.Index)
 }

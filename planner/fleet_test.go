@@ -44,7 +44,7 @@ func newFleet(t *testing.T, tasks int) *fleet {
 		f.table.Rows = append(f.table.Rows, []string{strconv.Itoa(row)})
 	}
 	var err error
-	f.server, err = messages.StartServer(t.TempDir(), "", "")
+	f.server, err = messages.StartServer(t.TempDir(), "", messages.Access{})
 	f.check(err)
 	t.Cleanup(f.server.Close)
 	f.client.Bus = f.connect()

@@ -62,7 +62,11 @@ func (r *run) callHooks(ctx context.Context) error {
 	summary.State = r.record.Ending
 	err := error(failedHook{-1, errors.New("this planner cannot load the job's hooks")})
 	if r.job != nil {
-		err = r.callEach(ctx, summary.State, string(summary.State), summary, -1)
+		round := string(summary.State)
+		if summary.State != messages.RunSucceeded && r.record.Resumes > 0 {
+			round += fmt.Sprint("-", r.record.Resumes) // Each failure is told.
+		}
+		err = r.callEach(ctx, summary.State, round, summary, -1)
 	}
 	failed, ok := errors.AsType[failedHook](err)
 	if ok && summary.State == messages.RunSucceeded {

@@ -23,7 +23,7 @@ import (
 // or a holder died.
 const sweepEvery = time.Second
 
-// Config is what a planner needs. Every field is required.
+// Config is what a planner needs. Every field is required, but for the last two.
 type Config struct {
 	Bus    *messages.Bus
 	Loader job.Loader
@@ -34,6 +34,17 @@ type Config struct {
 	Log  *slog.Logger
 	// Stdout takes what writers print.
 	Stdout io.Writer
+	// Shelf is the bus's by default.
+	Shelf messages.Shelf
+	// Retention is how long a run is kept once it is over. Zero keeps it for ever.
+	Retention time.Duration
+}
+
+func (c Config) withDefaults() *Config {
+	if c.Shelf == nil {
+		c.Shelf = c.Bus.Shelf()
+	}
+	return &c
 }
 
 // Planner takes the runs of its groups.
@@ -44,7 +55,7 @@ type Planner struct {
 
 // New opens the groups' queues. Call Run next.
 func New(ctx context.Context, config Config) (*Planner, error) {
-	p := &Planner{config: config, queues: map[string]*messages.Queue{}}
+	p := &Planner{config: *config.withDefaults(), queues: map[string]*messages.Queue{}}
 	for _, group := range config.Groups {
 		queue, err := config.Bus.RunQueue(ctx, group)
 		if err != nil {
@@ -60,6 +71,9 @@ func (p *Planner) Run(ctx context.Context) {
 	var work sync.WaitGroup
 	for group, queue := range p.queues {
 		work.Go(func() { p.pull(ctx, queue, &work) })
+		if p.config.Retention > 0 {
+			work.Go(func() { p.expire(ctx, group) })
+		}
 		work.Go(func() {
 			for pause(ctx, sweepEvery) {
 				if err := p.config.Bus.RequeueOrphans(ctx, group); err != nil && ctx.Err() == nil {
@@ -96,6 +110,9 @@ func (p *Planner) take(ctx context.Context, id string, ack func()) {
 		defer letGo()
 		defer context.AfterFunc(ctx, letGo)()
 		r := &run{config: &p.config, bus: p.config.Bus, claim: claim, record: record, log: log}
+		if record.Term > 1 && !record.State.Final() && record.Resuming == "" {
+			log.Info("run taken over", "state", record.State)
+		}
 		err = r.lead(held)
 	}
 	if err != nil && !errors.Is(err, messages.ErrTaken) && ctx.Err() == nil {

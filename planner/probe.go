@@ -32,6 +32,7 @@ func (r *run) awaitExecutors(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		replies = slices.DeleteFunc(replies, isDraining)
 		for _, reply := range replies {
 			if reply.Unseen != "" {
 				return verdict{fmt.Errorf("executor %s does not see %s as the planner does: on a fleet, local paths must be on storage that all of the group share",
@@ -43,7 +44,7 @@ func (r *run) awaitExecutors(ctx context.Context) error {
 			return nil
 		}
 		if r.record.Waiting == "" {
-			r.waitFor(fmt.Sprintf("waiting for an executor of group %q: start one with `dray executor`", r.record.Group))
+			r.waitFor(r.noExecutor())
 			if err := r.save(ctx); err != nil {
 				return err
 			}
@@ -52,6 +53,12 @@ func (r *run) awaitExecutors(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
+}
+
+func isDraining(reply messages.ProbeReply) bool { return reply.Draining }
+
+func (r *run) noExecutor() string {
+	return fmt.Sprintf("waiting for an executor of group %q: start one with `dray executor`", r.record.Group)
 }
 
 // newProbe lists some source files, and a marker put in each target folder.
@@ -77,6 +84,7 @@ func (r *run) newProbe() (probe messages.Probe, removeMarkers func(), err error)
 		}
 		probe.Files = append(probe.Files, messages.LocalFile{Path: path, Size: info.Size(), Modified: info.ModTime()})
 	}
+	probe.Any = len(probe.Files) == 0
 	return probe, removeMarkers, nil
 }
 

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/dray-sync/dray/engine"
@@ -85,4 +86,32 @@ func (d *dispatcher) countsExcept(these map[int]engine.Counts) (total engine.Cou
 		add(index, engine.Counts(f.task.Counts))
 	}
 	return total
+}
+
+// explainWaiting says why the run stands still, if it does.
+func (d *dispatcher) explainWaiting(ctx context.Context) error {
+	states := map[messages.TaskState]bool{}
+	for _, f := range d.inFlight {
+		states[f.task.State] = true
+	}
+	if d.idleSweeps++; states[messages.TaskRunning] || !states[messages.TaskQueued] || d.record.TasksDone != len(d.done) {
+		d.idleSweeps = 0
+	}
+	reason := ""
+	switch {
+	case len(d.inFlight) == 0:
+		reason = d.sources.waiting()
+	case d.idleSweeps > 2:
+		replies, err := d.bus.ProbeExecutors(ctx, d.record.Group, messages.Probe{Any: true})
+		if err != nil {
+			return err
+		}
+		if reason = fmt.Sprintf("waiting for a free channel in group %q", d.record.Group); len(slices.DeleteFunc(replies, isDraining)) == 0 {
+			reason = d.noExecutor()
+		}
+	}
+	if reason != d.record.Waiting {
+		d.waitFor(reason)
+	}
+	return nil
 }

@@ -66,7 +66,6 @@ func (r *run) lead(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.log.Info("run ended", "job", r.record.Job, "state", r.record.State, "written", r.record.Counts.Written, "error", r.record.Error)
 	return r.close(ctx)
 }
 
@@ -105,6 +104,11 @@ func (r *run) unlessClosed(err error) error {
 }
 
 func (r *run) advance(ctx context.Context) error {
+	if r.record.Resuming != "" {
+		if err := r.resume(ctx); err != nil {
+			return err
+		}
+	}
 	if r.record.State != messages.RunCommitting {
 		if err := r.untilCancelled(ctx, r.transfer); err != nil {
 			return err
@@ -176,6 +180,9 @@ func (r *run) makePlan(ctx context.Context) error {
 // prepare is the first step that changes the target.
 func (r *run) prepare(ctx context.Context) error {
 	if err := r.awaitExecutors(ctx); err != nil {
+		return err
+	}
+	if err := r.claimTarget(ctx); err != nil {
 		return err
 	}
 	r.record.Touched = true
@@ -256,6 +263,7 @@ func (r *run) save(ctx context.Context) error {
 
 func (r *run) end(ctx context.Context, state messages.RunState) error {
 	before := r.record.State
+	r.log.Info("run ended", "job", r.record.Job, "state", state, "written", r.record.Counts.Written, "error", r.record.Error)
 	r.record.State, r.record.Ended, r.record.Waiting = state, time.Now(), ""
 	err := r.save(ctx)
 	if err != nil {

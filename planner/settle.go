@@ -24,6 +24,7 @@ func (r *run) decideEnding(ctx context.Context, cause error) error {
 		return nil
 	}
 	r.record.Ending, r.record.Error = messages.RunFailed, fmt.Sprintf("%.*v", maxErrorBytes, cause)
+	r.record.Resuming, r.record.Waiting = "", ""
 	if errors.Is(cause, errCancelled) {
 		r.record.Ending = messages.RunCancelled
 	}
@@ -44,10 +45,14 @@ func (r *run) settle(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := r.bus.LeaveSources(ctx, r.record.ID); err != nil {
+		return err
+	}
 	return r.conclude(ctx, r.record.Ending)
 }
 
 func (r *run) countKept(ctx context.Context) error {
+	r.record.Unsettled = ""
 	kept := map[int]engine.Counts{}
 	for index, outcome := range r.tasks.done {
 		kept[index] = outcome.Counts
@@ -76,20 +81,4 @@ func (r *run) countKept(ctx context.Context) error {
 	}
 	r.record.Counts = messages.Counts(total)
 	return nil
-}
-
-// close tidies up after a run that is over.
-func (r *run) close(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
-	defer cancel()
-	if r.record.State.Committed() && r.tasks != nil {
-		err := r.callWriter(ctx, func(c engine.Committer, ctx context.Context, env *engine.Env, run *engine.Run) error {
-			run.Fence = nil
-			return c.Release(ctx, env, run)
-		})
-		if err != nil {
-			r.log.Warn("the run succeeded, but its bookkeeping stays in the target", "error", err)
-		}
-	}
-	return r.bus.CloseRun(ctx, r.record)
 }

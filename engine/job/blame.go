@@ -15,7 +15,7 @@ type namedReader struct {
 }
 
 func (r namedReader) Read(ctx context.Context, env *engine.Env, src *engine.Source, split engine.Split, out *engine.Output) error {
-	return explain(r.Reader.Read(ctx, env, src, split, out), r.job.ReaderName, r.job.readerNode)
+	return r.job.readerError(r.Reader.Read(ctx, env, src, split, out))
 }
 
 type namedWriter struct {

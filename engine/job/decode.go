@@ -21,7 +21,13 @@ const maxProblems = 20
 type decoder struct {
 	errors   []error
 	warnings []string
-	secrets  []string
+	// secrets keep variables out of hooks' sight, and hidden are taken out of messages.
+	secrets, hidden []string
+
+	access Secrets
+	dir    string
+	// skipping passes over values with secrets that are not filled in, and unchecked says that it met one.
+	skipping, unchecked bool
 }
 
 // raw is a field that takes any value, and keeps it for later or for nothing.
@@ -45,7 +51,7 @@ func (d *decoder) err() error { return errors.Join(d.errors...) }
 func (d *decoder) config(n *node, v reflect.Value) {
 	before := len(d.errors)
 	d.value(n, v.Elem(), key{})
-	if config, ok := reflect.TypeAssert[interface{ Validate() error }](v); ok && len(d.errors) == before {
+	if config, ok := reflect.TypeAssert[interface{ Validate() error }](v); ok && len(d.errors) == before && !d.unchecked {
 		if err := config.Validate(); err != nil {
 			d.refuse(place(n, err))
 		}
@@ -65,6 +71,7 @@ func (d *decoder) value(n *node, v reflect.Value, k key) {
 	case v.Type() == reflect.TypeFor[raw]():
 		v.Set(reflect.ValueOf(raw{n}))
 	case v.Type() == reflect.TypeFor[json.RawMessage]():
+		d.skips(n, k)
 		v.SetBytes(n.appendJSON(nil))
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
@@ -77,6 +84,7 @@ func (d *decoder) value(n *node, v reflect.Value, k key) {
 		d.dictionary(n, v, k)
 	case !n.isScalar():
 		d.refuse(n.problem("", "must be a single value, not %s", n.kind))
+	case d.skips(n, k):
 	default:
 		if message := d.scalar(n, v, k); message != "" {
 			d.refuse(n.problem("", "%s", message))

@@ -45,9 +45,10 @@ type settingSection struct {
 	Retry  struct {
 		Attempts *int `json:"attempts" help:"How often a task is tried when it meets a passing fault. By default 3."`
 	} `json:"retry"`
-	Timeout    string `json:"timeout" opts:"blank" help:"The longest that one attempt at a task may take, such as 90s or 2h."`
-	KeyVersion string `json:"keyVersion" opts:"blank" help:"The DataX key that decrypts the keys written with a leading *, such as *password."`
-	AllContent bool   `json:"allContent"`
+	Timeout      string `json:"timeout" opts:"blank" help:"The longest that one attempt at a task may take, such as 90s or 2h."`
+	StallTimeout string `json:"stallTimeout" opts:"blank" default:"1h" help:"An attempt that moves no row for this long is ended, as by a passing fault."`
+	KeyVersion   string `json:"keyVersion" opts:"blank" help:"The DataX key that decrypts the keys written with a leading *, such as *password."`
+	AllContent   bool   `json:"allContent"`
 }
 
 type coreSection struct {

@@ -35,7 +35,7 @@ type File struct {
 
 // ReadFile reads a job file in UTF-8, or in UTF-16 with a byte order mark.
 func ReadFile(name string, r io.Reader) (File, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	data, err := io.ReadAll(io.LimitReader(asUTF8(r), maxFileBytes+1))
 	if err != nil {
 		return File{}, fmt.Errorf("read %s: %w", name, err)
 	}
@@ -50,6 +50,8 @@ func ReadFile(name string, r io.Reader) (File, error) {
 	}
 	return File{Name: name, Text: string(data)}, nil
 }
+
+func asUTF8(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
 
 func tooLarge(name string) error {
 	return fmt.Errorf("%s is larger than %d MiB, the limit for a job file: shorten table lists with ranges such as t_[0-99]",

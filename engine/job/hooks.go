@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +30,9 @@ type Hook struct {
 
 	action engine.Hook
 	node   *node
+	job    *Job
+	// whole is false if its secrets were skipped, so that it cannot be used.
+	whole bool
 }
 
 // Check connects, changes nothing, and returns a line for `dray check`.
@@ -55,7 +57,7 @@ func (h Hook) limited(ctx context.Context, work func(context.Context) error) err
 	if err != nil && attempt.Err() != nil && ctx.Err() == nil {
 		err = fmt.Errorf("no answer within its timeout of %s", limit)
 	}
-	return explain(err, h.Label, h.node)
+	return h.job.explain(err, h.Label, h.node)
 }
 
 // appendHooks puts the hooks of the defaults after the job's own.
@@ -81,13 +83,13 @@ func (d *decoder) hooks(j *Job, types []engine.Plugin[engine.Hook], doc *documen
 		return
 	}
 	for i, n := range nodes {
-		action := d.hook(n, types, j.writerNode)
+		action, whole := d.hook(n, types, j.writerNode)
 		if action == nil {
 			continue
 		}
 		options := action.Options()
 		attempts := cmp.Or(options.Attempts, *cmp.Or(doc.Job.Setting.Retry.Attempts, new(defaultHookAttempts)))
-		j.Hooks = append(j.Hooks, Hook{Label: fmt.Sprintf("hook %d (%s)", i+1, options.Type), On: options.On, Attempts: attempts, action: action, node: n})
+		j.Hooks = append(j.Hooks, Hook{Label: fmt.Sprintf("hook %d (%s)", i+1, options.Type), On: options.On, Attempts: attempts, action: action, node: n, job: j, whole: whole})
 	}
 }
 
@@ -103,7 +105,7 @@ func impliedHook(writer *node, hookType string, keys map[string]string) *node {
 	return hook
 }
 
-func (d *decoder) hook(n *node, types []engine.Plugin[engine.Hook], writer *node) engine.Hook {
+func (d *decoder) hook(n *node, types []engine.Plugin[engine.Hook], writer *node) (action engine.Hook, whole bool) {
 	var names []string
 	for _, t := range types {
 		names = append(names, t.Name)
@@ -112,15 +114,15 @@ func (d *decoder) hook(n *node, types []engine.Plugin[engine.Hook], writer *node
 	at := slices.Index(names, strings.ToLower(given))
 	if at < 0 {
 		d.refuse(n.problem("type", "%.40q is not a type of hook%s: use one of %s", given, suggest.Hint(given, names), strings.Join(names, ", ")))
-		return nil
+		return nil, false
 	}
-	action := types[at].New()
+	action = types[at].New()
 	for _, k := range keysOf(reflect.TypeOf(action).Elem()) {
 		if k.has("inherited") && n.member(k.name) == nil && writer.member(k.name) != nil {
 			n.set(k.name, writer.member(k.name))
 		}
 	}
-	d.config(n, reflect.ValueOf(action))
+	whole = d.part(n, d.access.SkipHooks, func(n *node) { d.config(n, reflect.ValueOf(action)) })
 	options := action.Options()
 	options.Type = names[at]
 	if options.Limit = cmp.Or(options.Limit, defaultHookTimeout); options.Timeout != "" {
@@ -138,39 +140,5 @@ func (d *decoder) hook(n *node, types []engine.Plugin[engine.Hook], writer *node
 	case len(options.On) == 0 && n.member("on") != nil && len(n.member("on").items) == 0:
 		d.refuse(n.problem("on", "must not be empty: list succeeded, failed or cancelled"))
 	}
-	return action
-}
-
-var secretName = regexp.MustCompile(`(?i)pass|pwd|secret|token|credential|auth|api_?key|access_?key|^key$`)
-
-// PublicVariables leaves out the variables that are named as secrets are, or that fill one.
-func (j *Job) PublicVariables() map[string]string {
-	public := map[string]string{}
-	for name, value := range j.submission.Variables {
-		if !secretName.MatchString(name) && !slices.ContainsFunc(j.secrets, func(secret string) bool { return fills(value, secret) }) {
-			public[name] = value
-		}
-	}
-	return public
-}
-
-// fills takes a short value within a secret for chance.
-func fills(value, secret string) bool {
-	const telling = 6
-	return value != "" && (value == secret || len(value) >= telling && strings.Contains(secret, value))
-}
-
-var passwordInURL = regexp.MustCompile(`(?i)(?:://[^/@]*:|(?:password|pwd|secret|token|key)=)([^&;@]+)`)
-
-// noteSecrets keeps what a key may hold of them: all of a secret one, or parts of a URL.
-func (d *decoder) noteSecrets(n *node, k key) {
-	// Of a secret map, such as headers, only the entries with telling names count.
-	if k.has("secret") && (k.typ.Kind() != reflect.Map || secretName.MatchString(n.step) || strings.Contains(strings.ToLower(n.step), "key")) {
-		d.secrets = append(d.secrets, n.text)
-	}
-	if strings.Contains(n.text, "://") {
-		for _, m := range passwordInURL.FindAllStringSubmatch(n.text, -1) {
-			d.secrets = append(d.secrets, m[1])
-		}
-	}
+	return action, whole
 }

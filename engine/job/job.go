@@ -19,6 +19,9 @@ type Loader struct {
 	Plugins engine.Plugins
 	// KeyFile is DataX's .secret.properties, for jobs that set keyVersion.
 	KeyFile string
+	Secrets Secrets
+	// Folders limits the local files that jobs may name.
+	Folders engine.Folders
 }
 
 // Job is a valid job, with its plugins configured.
@@ -40,6 +43,8 @@ type Job struct {
 	zone       string
 	submission Submission
 	secrets    []string
+	redactor   redactor
+	folders    engine.Folders
 	// The plugins' parameters, to place their errors.
 	readerNode, writerNode *node
 }
@@ -70,22 +75,25 @@ func (l Loader) load(s Submission) (*Job, error) {
 		return nil, err
 	}
 
-	var d decoder
+	d := decoder{access: l.Secrets, dir: s.Dir}
 	var doc document
 	if d.config(root, reflect.ValueOf(&doc)); len(doc.Job.Content) == 0 {
 		return nil, d.err()
 	}
 	base := path.Base(filepath.ToSlash(s.Job.Name))
-	j := &Job{Name: cmp.Or(doc.Job.Name, strings.TrimSuffix(base, path.Ext(base))), submission: s}
+	j := &Job{Name: cmp.Or(doc.Job.Name, strings.TrimSuffix(base, path.Ext(base))), submission: s, folders: l.Folders}
 	if d.err() == nil {
 		j.Settings = d.settings(root, &doc)
 		j.formats, j.zone = d.formats(root, &doc)
 	}
 	d.content(j, l.Plugins, root, &doc)
+	j.secrets, j.redactor = d.secrets, newRedactor(d.hidden)
 	if err := d.err(); err != nil {
-		return nil, err
+		return nil, j.redactor.error(err)
 	}
-	j.Warnings, j.secrets = d.warnings, d.secrets
+	for _, text := range d.warnings {
+		j.Warnings = append(j.Warnings, j.redactor.text(text))
+	}
 	return j, nil
 }
 
@@ -123,7 +131,7 @@ func configure[T any](d *decoder, plugins []engine.Plugin[T], n *node, entry plu
 	}
 	parameter := cmp.Or(entry.Parameter.node, n.implied("parameter", objectNode, ""))
 	configured = plugin.New()
-	d.config(parameter, reflect.ValueOf(configured))
+	d.part(parameter, d.access.SkipPlugins, func(n *node) { d.config(n, reflect.ValueOf(configured)) })
 	return configured, parameter
 }
 
@@ -153,14 +161,16 @@ func Find[T any](plugins []engine.Plugin[T], name string) (engine.Plugin[T], err
 
 // WriterError adds the file and line to a writer's [engine.KeyError], and the
 // plugin's name to any other error.
-func (j *Job) WriterError(err error) error { return explain(err, j.WriterName, j.writerNode) }
+func (j *Job) WriterError(err error) error { return j.explain(err, j.WriterName, j.writerNode) }
 
-func explain(err error, plugin string, parameter *node) error {
+func (j *Job) readerError(err error) error { return j.explain(err, j.ReaderName, j.readerNode) }
+
+func (j *Job) explain(err error, plugin string, parameter *node) error {
 	switch {
 	case err == nil:
 		return nil
 	case errors.As(err, new(*engine.KeyError)):
-		return engine.Permanent(place(parameter, err))
+		return j.redactor.error(engine.Permanent(place(parameter, err)))
 	}
-	return fmt.Errorf("%s: %w", plugin, err)
+	return j.redactor.error(fmt.Errorf("%s: %w", plugin, err))
 }

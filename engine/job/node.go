@@ -31,6 +31,9 @@ type node struct {
 	keys    []string
 	members map[string]*node
 
+	// resolved says that text has its secrets filled in.
+	resolved bool
+
 	file   string
 	line   int
 	parent *node

@@ -42,7 +42,7 @@ func (j *Job) Env(host Host, plan *Plan) (*engine.Env, error) {
 	if err != nil {
 		return nil, engine.Permanent(err)
 	}
-	env := &engine.Env{Log: host.Log, Formats: j.formats, Dir: j.submission.Dir, Variables: j.submission.Variables, Stdout: host.Stdout}
+	env := &engine.Env{Log: host.Log, Formats: j.formats, Dir: j.submission.Dir, Folders: j.folders, Variables: j.submission.Variables, Stdout: host.Stdout}
 	env.Formats.Zone = zone
 	var mu sync.Mutex
 	seen := map[string]bool{}
@@ -51,7 +51,7 @@ func (j *Job) Env(host Host, plan *Plan) (*engine.Env, error) {
 		defer mu.Unlock()
 		if !seen[text] {
 			seen[text] = true
-			host.Warn(text)
+			host.Warn(j.redactor.text(text))
 		}
 	}
 	return env, nil
@@ -74,7 +74,7 @@ func (j *Job) Plan(ctx context.Context, host Host) (*Plan, error) {
 		return err
 	})
 	if err != nil {
-		return nil, explain(err, j.ReaderName, j.readerNode)
+		return nil, j.readerError(err)
 	}
 	if len(source.Splits) > engine.MaxTasks {
 		return nil, engine.Permanent(j.readerNode.problem("", "the source makes %d tasks, past the limit of %d: divide the job",
@@ -92,9 +92,15 @@ func (j *Job) Plan(ctx context.Context, host Host) (*Plan, error) {
 		return nil, engine.Permanent(err)
 	}
 	for _, hook := range j.Hooks {
-		if err := hook.action.Fits(target); err != nil {
-			return nil, explain(err, hook.Label, hook.node)
+		if !hook.whole {
+			continue
 		}
+		if err := hook.action.Fits(target); err != nil {
+			return nil, j.explain(err, hook.Label, hook.node)
+		}
+	}
+	for i := range source.Splits {
+		source.Splits[i].Label = j.redactor.text(source.Splits[i].Label)
 	}
 	return &Plan{
 		Source:   *source,
@@ -132,7 +138,7 @@ func (j *Job) checkColumns(from, to engine.Schema) error {
 	return errors.Join(problems...)
 }
 
-// Task sets up an attempt under a plan. The caller sets BeforeCommit.
+// Task sets up an attempt under a plan. The caller sets BeforeCommit and Limits.Ask.
 func (j *Job) Task(plan *Plan, env *engine.Env, attempt engine.Attempt) *engine.Task {
 	source := plan.Source
 	source.Splits = nil
@@ -140,10 +146,10 @@ func (j *Job) Task(plan *Plan, env *engine.Env, attempt engine.Attempt) *engine.
 	return &engine.Task{
 		Reader: namedReader{j.Reader, j}, Writer: namedWriter{j.Writer, j}, Env: env, Source: &source, Attempt: attempt,
 		Limits: engine.Limits{
-			MaxRowBytes:    j.Settings.maxRowBytes,
-			MaxDirty:       j.Settings.maxDirty,
-			BytesPerSecond: j.Settings.bytes.perTask(plan.Channels),
-			RowsPerSecond:  j.Settings.rows.perTask(plan.Channels),
+			MaxRowBytes: j.Settings.maxRowBytes,
+			MaxDirty:    j.Settings.maxDirty,
+			Share:       engine.Rate{Rows: j.Settings.rows.perTask(plan.Channels), Bytes: j.Settings.bytes.perTask(plan.Channels)},
+			Ceiling:     engine.Rate{Rows: float64(j.Settings.rows.channel), Bytes: float64(j.Settings.bytes.channel)},
 		},
 	}
 }

@@ -9,8 +9,10 @@ import (
 	"github.com/dray-sync/dray/engine"
 )
 
+// MaxChannels is the most tasks that a run may have in flight.
+const MaxChannels = 1024
+
 const (
-	maxChannels     = 1024
 	maxByteCapacity = 1 << 30
 	defaultAttempts = 3
 	longestBackoff  = time.Minute
@@ -35,6 +37,8 @@ type Settings struct {
 	Attempts int
 	// Timeout bounds one attempt; zero is unlimited.
 	Timeout time.Duration
+	// StallTimeout bounds the time in which an attempt moves no row.
+	StallTimeout time.Duration
 	// DirtyRowsShown is negative for all.
 	DirtyRowsShown int
 
@@ -53,7 +57,7 @@ func (s speed) channels() int {
 	if s.job <= 0 || s.channel <= 0 {
 		return 0
 	}
-	return int(min(max(1, s.job/s.channel), maxChannels))
+	return int(min(max(1, s.job/s.channel), MaxChannels))
 }
 
 func (s speed) perTask(inFlight int) float64 {
@@ -91,7 +95,7 @@ func (d *decoder) settings(root *node, doc *document) Settings {
 		s.Channels = min(cmp.Or(byBytes, byRows), cmp.Or(byRows, byBytes))
 	case setting.Speed.Channel != nil:
 		s.Channels = *setting.Speed.Channel
-		require(s.Channels >= 1 && s.Channels <= maxChannels, "job.setting.speed.channel", "must be from 1 to %d", maxChannels)
+		require(s.Channels >= 1 && s.Channels <= MaxChannels, "job.setting.speed.channel", "must be from 1 to %d", MaxChannels)
 	default:
 		s.Channels = 1
 		require(s.bytes.job > 0 || s.rows.job > 0, "job.setting.speed.channel", `is required: add "setting": {"speed": {"channel": 4}}`)
@@ -111,7 +115,14 @@ func (d *decoder) settings(root *node, doc *document) Settings {
 		s.Timeout, err = time.ParseDuration(setting.Timeout)
 		require(err == nil && s.Timeout > 0, "job.setting.timeout", "must be a duration such as 90s, 30m or 2h")
 	}
+	s.StallTimeout, err = time.ParseDuration(setting.StallTimeout)
+	require(err == nil && s.StallTimeout > 0, "job.setting.stallTimeout", "must be a duration such as 90s, 30m or 2h")
 	return s
+}
+
+// Speed is the limit of the whole run.
+func (s Settings) Speed() engine.Rate {
+	return engine.Rate{Rows: float64(max(s.rows.job, 0)), Bytes: float64(max(s.bytes.job, 0))}
 }
 
 func (d *decoder) formats(root *node, doc *document) (formats engine.Formats, zone string) {

@@ -70,6 +70,10 @@ func (f *fileSystem) connect(ctx context.Context, env *engine.Env) (storage.Stor
 }
 
 func (f *fileSystem) configure(env *engine.Env) (err error) {
+	if err := env.Reach(f.HadoopConfigPath, f.KerberosKeytabFilePath, strings.TrimPrefix(f.KerberosTicketCache, "FILE:"),
+		f.KerberosKrb5Conf, f.KerberosConfFilePath, env.Variables["java.security.krb5.conf"]); err != nil {
+		return err
+	}
 	config := hadoop.Config{}
 	if f.HadoopConfigPath != "" {
 		if config, err = hadoop.LoadConfig(env.Abs(f.HadoopConfigPath)); err != nil {
@@ -89,7 +93,7 @@ func (f *fileSystem) configure(env *engine.Env) (err error) {
 	case err != nil:
 		return err
 	case scheme == "file":
-		f.open = func(context.Context) (storage.Store, error) { return storage.Local{}, nil }
+		f.open = func(context.Context) (storage.Store, error) { return storage.LocalFor(env), nil }
 	case scheme == "viewfs":
 		return engine.BadKey("defaultFS", "Dray does not read ViewFS's mount table: name the hdfs:// cluster that holds the path, and the path there")
 	case host == "" || !slices.Contains([]string{"hdfs", "webhdfs", "swebhdfs", "s3a", "s3"}, scheme):

@@ -193,3 +193,12 @@ func (r *reader) Read(ctx context.Context, env *engine.Env, src *engine.Source, 
 	defer store.Close()
 	return files.Reading{Store: store, Decoder: r.decoder}.Read(ctx, env, src, split, out)
 }
+
+func (r *reader) CheckUnchanged(ctx context.Context, env *engine.Env, splits []engine.Split) error {
+	store, err := r.connect(ctx, env)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	return files.Reading{Store: store}.CheckUnchanged(ctx, splits)
+}

@@ -132,6 +132,9 @@ func (a *address) takeRoots(env *engine.Env, options *sqlconn.Options) error {
 	if path == "" || a.tlsMode != tlsVerifyCA && a.tlsMode != tlsVerifyIdentity {
 		return nil
 	}
+	if err := env.Reach(path); err != nil {
+		return err
+	}
 	certificates, err := os.ReadFile(env.Abs(path))
 	if err != nil {
 		return fmt.Errorf("read the CA file: %w", err)

@@ -43,7 +43,10 @@ func parseAddress(env *engine.Env, login sqlconn.Login) (*address, error) {
 	if extra := options.Take("options"); extra != "" {
 		startup["options"] = extra
 	}
-	settings := driverSettings(env, u)
+	settings, files := driverSettings(env, u)
+	if err := env.Reach(files...); err != nil {
+		return nil, err
+	}
 	// These tune the Java driver, and mean nothing here.
 	options.Take("stringtype", "reWriteBatchedInserts", "prepareThreshold", "preferQueryMode", "defaultRowFetchSize",
 		"binaryTransfer", "tcpKeepAlive", "assumeMinServerVersion", "loadBalanceHosts", "hostRecheckSeconds", "loggerLevel",
@@ -61,8 +64,8 @@ func parseAddress(env *engine.Env, login sqlconn.Login) (*address, error) {
 }
 
 // driverSettings gives a value to everything that the driver would otherwise
-// take from PG* variables or from files in the home folder.
-func driverSettings(env *engine.Env, u *sqlconn.URL) string {
+// take from PG* variables or from files in the home folder. It also lists the files that they name.
+func driverSettings(env *engine.Env, u *sqlconn.URL) (settings string, files []string) {
 	var hosts, ports []string
 	for _, h := range u.Hosts {
 		hosts, ports = append(hosts, h.Name), append(ports, strconv.Itoa(cmp.Or(h.Port, defaultPort)))
@@ -72,6 +75,7 @@ func driverSettings(env *engine.Env, u *sqlconn.URL) string {
 		if path == "" || path == "system" {
 			return path
 		}
+		files = append(files, path)
 		return env.Abs(path)
 	}
 	var text strings.Builder
@@ -86,7 +90,7 @@ func driverSettings(env *engine.Env, u *sqlconn.URL) string {
 	} {
 		fmt.Fprintf(&text, "%s='%s' ", key, quote.Replace(value))
 	}
-	return text.String()
+	return text.String(), files
 }
 
 func sslMode(options *sqlconn.Options) string {

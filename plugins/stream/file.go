@@ -15,11 +15,13 @@ import (
 	"github.com/dray-sync/dray/plugins/internal/storage"
 )
 
+const joinedKey = "joined"
+
 // staging gives each task a hidden file, and Commit joins them into the one.
 func (w *writer) staging(ctx context.Context) *files.Writing {
 	return &files.Writing{
 		Connect: func(_ context.Context, env *engine.Env) (storage.Store, string, error) {
-			return storage.Local{}, env.Abs(w.Path), nil
+			return storage.LocalFor(env), env.Abs(w.Path), nil
 		},
 		Encoder: fileEncoder{w, func(rows int64) { w.pause(ctx, rows) }}, Mode: files.Append, Prefix: w.FileName,
 	}
@@ -45,9 +47,8 @@ func (w *writer) Commit(ctx context.Context, env *engine.Env, run *engine.Run) e
 	if !w.toFile() {
 		return nil
 	}
-	store, dir := storage.Local{}, env.Abs(w.Path)
+	store, dir := storage.LocalFor(env), env.Abs(w.Path)
 	staging := files.Staging(store, dir, run.ID)
-	const joinedKey = "joined"
 	note, err := run.Fence.Recall(ctx, joinedKey)
 	if err == nil && note == nil {
 		if note, err = w.join(ctx, run, dir); err == nil {
@@ -104,10 +105,19 @@ func appendFile(w io.Writer, path string) error {
 
 // Settle counts printed rows as staying.
 func (w *writer) Settle(ctx context.Context, env *engine.Env, run *engine.Run) (map[int]engine.Counts, error) {
-	if w.toFile() {
-		return w.staging(ctx).Settle(ctx, env, run)
+	if !w.toFile() {
+		return run.DoneCounts(), nil
 	}
-	return run.DoneCounts(), nil
+	// The joined draft goes with the rest, and a resumed run must not take it for published.
+	if err := run.Fence.Remember(ctx, joinedKey, nil); err != nil {
+		return nil, err
+	}
+	return w.staging(ctx).Settle(ctx, env, run)
 }
 
-func (*writer) Release(context.Context, *engine.Env, *engine.Run) error { return nil }
+func (w *writer) Release(ctx context.Context, env *engine.Env, run *engine.Run) error {
+	if !w.toFile() {
+		return nil
+	}
+	return w.staging(ctx).Release(ctx, env, run)
+}

@@ -49,7 +49,7 @@ func (w *writer) Plan(ctx context.Context, env *engine.Env, src *engine.Source) 
 		return target, nil
 	}
 	target.LocalDirs = []string{env.Abs(w.Path)}
-	return target, w.staging(ctx).CheckFolder(ctx, storage.Local{}, env.Abs(w.Path), false)
+	return target, w.staging(ctx).CheckFolder(ctx, storage.LocalFor(env), env.Abs(w.Path), false)
 }
 
 func (w *writer) Open(ctx context.Context, env *engine.Env, attempt *engine.Attempt) (engine.Sink, error) {

@@ -32,7 +32,7 @@ type reader struct {
 	Compress   string `json:"compress" opts:"blank" enum:"gzip,bzip2,zip,zstd,,fold" help:"How the files are compressed."`
 	FileFormat string `json:"fileFormat" help:"Ignored: files are always read as CSV."`
 
-	reading files.Reading
+	decoder files.Decoder
 }
 
 func (r *reader) Validate() error {
@@ -40,8 +40,7 @@ func (r *reader) Validate() error {
 	if err != nil {
 		return err
 	}
-	r.reading.Store = storage.Local{}
-	r.reading.Decoder, err = r.NewDecoder(picks, compression.Codec(r.Compress))
+	r.decoder, err = r.NewDecoder(picks, compression.Codec(r.Compress))
 	return err
 }
 
@@ -64,7 +63,7 @@ func (r *reader) Plan(ctx context.Context, env *engine.Env, channels int) (*engi
 	if len(found) == 0 {
 		return nil, engine.BadKey("path", "no file matches %s", env.Abs(r.Path[0]))
 	}
-	src, err := r.reading.Plan(ctx, env, found, channels)
+	src, err := r.reading(env).Plan(ctx, env, found, channels)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +73,15 @@ func (r *reader) Plan(ctx context.Context, env *engine.Env, channels int) (*engi
 }
 
 func (r *reader) Read(ctx context.Context, env *engine.Env, src *engine.Source, split engine.Split, out *engine.Output) error {
-	return r.reading.Read(ctx, env, src, split, out)
+	return r.reading(env).Read(ctx, env, src, split, out)
+}
+
+func (r *reader) CheckUnchanged(ctx context.Context, env *engine.Env, splits []engine.Split) error {
+	return r.reading(env).CheckUnchanged(ctx, splits)
+}
+
+func (r *reader) reading(env *engine.Env) files.Reading {
+	return files.Reading{Store: storage.LocalFor(env), Decoder: r.decoder}
 }
 
 // find lists what a path names. As in DataX, from the folder of its first
@@ -93,13 +100,13 @@ func find(ctx context.Context, env *engine.Env, path string) ([]storage.Info, er
 		return nil, fmt.Errorf("a path with a wildcard is a regular expression; put a backslash before brackets: %w", err)
 	}
 	root = env.Abs(root)
-	info, err := storage.Local{}.Stat(ctx, root)
+	info, err := storage.LocalFor(env).Stat(ctx, root)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s does not exist", root)
 	} else if err != nil {
 		return nil, err
 	}
-	return storage.Walk(ctx, storage.Local{}, info, func(entry storage.Info) bool {
+	return storage.Walk(ctx, storage.LocalFor(env), info, func(entry storage.Info) bool {
 		below, _ := filepath.Rel(root, entry.Path) // Both are absolute.
 		return !strings.HasPrefix(entry.Base, storage.OwnPrefix) && (entry.Dir || wanted.MatchString(filepath.ToSlash(below)))
 	}, nil)

@@ -48,7 +48,7 @@ func (w *writer) Validate() (err error) {
 	w.encoder, err = w.NewEncoder(layout)
 	w.Writing = files.Writing{
 		Connect: func(_ context.Context, env *engine.Env) (storage.Store, string, error) {
-			return storage.Local{}, env.Abs(w.Path), nil
+			return storage.LocalFor(env), env.Abs(w.Path), nil
 		},
 		Encoder: w.encoder, Mode: files.Mode(w.WriteMode), Prefix: w.FileName, KeepEmpty: true,
 	}
@@ -57,11 +57,11 @@ func (w *writer) Validate() (err error) {
 
 func (w *writer) Plan(ctx context.Context, env *engine.Env, src *engine.Source) (*engine.Target, error) {
 	dir := env.Abs(w.Path)
-	if err := w.CheckFolder(ctx, storage.Local{}, dir, false); err != nil {
+	if err := w.CheckFolder(ctx, storage.LocalFor(env), dir, false); err != nil {
 		return nil, err
 	}
 	schema, err := w.encoder.Accept(env, src.Schema)
 	note := fmt.Sprintf("%s files are staged in %s, and published when all tasks are done (%s)", w.FileFormat, dir, w.WriteMode)
-	url := files.URL(storage.Local{}, dir)
+	url := files.URL(storage.LocalFor(env), dir)
 	return &engine.Target{Schema: schema, Ragged: true, Folder: url, SampleFolder: url, LocalDirs: []string{dir}, Notes: []string{note}}, err
 }

@@ -175,5 +175,10 @@ func (f folder) published(ctx context.Context) (map[int]engine.Counts, error) {
 	return kept, nil
 }
 
-// Release has nothing to do: a commit leaves no bookkeeping.
-func (*Writing) Release(context.Context, *engine.Env, *engine.Run) error { return nil }
+// Release drops what a run that never committed may still have staged.
+func (w *Writing) Release(ctx context.Context, env *engine.Env, run *engine.Run) error {
+	if !run.Abandoned {
+		return nil
+	}
+	return w.with(ctx, env, run, func(f folder) error { return f.store.DropStaging(ctx, f.staging()) })
+}

@@ -84,6 +84,9 @@ func pack(found []storage.Info, size int64) (pieces []piece) {
 func (r Reading) split(part int, pieces []piece) engine.Split {
 	first := pieces[0]
 	split := engine.Split{Label: r.Store.Name(first.File.Path), Part: part}
+	if _, local := r.Store.(storage.Local); !local {
+		split.Host = r.Store.Name("/")
+	}
 	if len(pieces) > 1 {
 		split.Label += fmt.Sprintf(" and %d more", len(pieces)-1)
 	} else if first.To-first.From < first.File.Size {

@@ -95,3 +95,24 @@ func (r Reading) Read(ctx context.Context, env *engine.Env, src *engine.Source, 
 	}
 	return nil
 }
+
+// CheckUnchanged holds the files of these splits against their sizes and times in the plan.
+func (r Reading) CheckUnchanged(ctx context.Context, splits []engine.Split) error {
+	checked := ""
+	for _, split := range splits {
+		var pieces []piece
+		if err := json.Unmarshal(split.Spec, &pieces); err != nil {
+			return engine.Permanent(err)
+		}
+		for _, p := range pieces {
+			if p.File.Path == checked {
+				continue
+			}
+			if err := unchanged(ctx, r.Store, p.File); err != nil {
+				return err
+			}
+			checked = p.File.Path
+		}
+	}
+	return nil
+}

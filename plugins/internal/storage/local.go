@@ -12,8 +12,11 @@ import (
 	"github.com/dray-sync/dray/engine"
 )
 
-// Local is this machine's file system.
-type Local struct{}
+// Local is this machine's file system, or the part of it that Folders allows.
+type Local struct{ Folders engine.Folders }
+
+// LocalFor is what a job may reach.
+func LocalFor(env *engine.Env) Local { return Local{env.Folders} }
 
 var _ Store = Local{}
 
@@ -21,7 +24,10 @@ func (Local) Name(path string) string      { return path }
 func (Local) Join(dir, name string) string { return filepath.Join(dir, name) }
 func (Local) Close()                       {}
 
-func (Local) Stat(_ context.Context, path string) (Info, error) {
+func (l Local) Stat(_ context.Context, path string) (Info, error) {
+	if err := l.Folders.Check(path); err != nil {
+		return Info{}, err
+	}
 	info, err := os.Stat(path)
 	if err != nil {
 		return Info{}, Lasting(err)
@@ -37,7 +43,10 @@ func infoOf(path string, info fs.FileInfo) Info {
 }
 
 // List follows links. One that leads nowhere is listed as a file.
-func (Local) List(_ context.Context, dir string) ([]Info, error) {
+func (l Local) List(_ context.Context, dir string) ([]Info, error) {
+	if err := l.Folders.Check(dir); err != nil {
+		return nil, err
+	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, Lasting(err)
@@ -58,7 +67,10 @@ func (Local) List(_ context.Context, dir string) ([]Info, error) {
 	return infos, nil
 }
 
-func (Local) Open(_ context.Context, path string) (File, error) {
+func (l Local) Open(_ context.Context, path string) (File, error) {
+	if err := l.Folders.Check(path); err != nil {
+		return nil, err
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, Lasting(err)
@@ -66,22 +78,34 @@ func (Local) Open(_ context.Context, path string) (File, error) {
 	return file, nil
 }
 
-func (Local) Remove(_ context.Context, path string) error {
+func (l Local) Remove(_ context.Context, path string) error {
+	if err := l.Folders.Check(path); err != nil {
+		return err
+	}
 	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 		return Lasting(err)
 	}
 	return nil
 }
 
-func (Local) MakeStaging(_ context.Context, staging string) error {
+func (l Local) MakeStaging(_ context.Context, staging string) error {
+	if err := l.Folders.Check(staging); err != nil {
+		return err
+	}
 	return Lasting(os.MkdirAll(staging, 0o777))
 }
 
-func (Local) DropStaging(_ context.Context, staging string) error {
+func (l Local) DropStaging(_ context.Context, staging string) error {
+	if err := l.Folders.Check(staging); err != nil {
+		return err
+	}
 	return Lasting(os.RemoveAll(staging))
 }
 
-func (Local) Stage(_ context.Context, staged Staged) (Draft, error) {
+func (l Local) Stage(_ context.Context, staged Staged) (Draft, error) {
+	if err := l.Folders.Check(staged.Draft); err != nil {
+		return nil, err
+	}
 	file, err := os.Create(staged.Draft)
 	if err != nil {
 		return nil, Lasting(err)
@@ -89,7 +113,10 @@ func (Local) Stage(_ context.Context, staged Staged) (Draft, error) {
 	return localDraft{file}, nil
 }
 
-func (Local) Publish(_ context.Context, file Staged) error {
+func (l Local) Publish(_ context.Context, file Staged) error {
+	if err := l.Folders.Check(file.Final); err != nil {
+		return err
+	}
 	if err := os.MkdirAll(filepath.Dir(file.Final), 0o777); err != nil {
 		return Lasting(err)
 	}

@@ -1,0 +1,96 @@
+package job
+
+import (
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// shortestHidden spares messages the loss of every word that a trivial password happens to be.
+const shortestHidden = 5
+
+var (
+	secretName    = regexp.MustCompile(`(?i)pass|pwd|secret|token|credential|auth|api_?key|access_?key|^key$`)
+	secretEntry   = regexp.MustCompile(`(?i)pass|pwd|secret|token|authorization|auth$|key$|cookie`)
+	passwordInURL = regexp.MustCompile(`(?i)(?:://[^/@]*:|(?:password|pwd|secret|token|key)=)([^&;@]+)`)
+	wordAtStart   = regexp.MustCompile(`^\w`)
+	wordAtEnd     = regexp.MustCompile(`\w$`)
+)
+
+// PublicVariables leaves out the variables that are named as secrets are, or that fill one.
+func (j *Job) PublicVariables() map[string]string {
+	public := map[string]string{}
+	for name, value := range j.submission.Variables {
+		if !secretName.MatchString(name) && !slices.ContainsFunc(j.secrets, func(secret string) bool { return fills(value, secret) }) {
+			public[name] = value
+		}
+	}
+	return public
+}
+
+// fills takes a short value within a secret for chance.
+func fills(value, secret string) bool {
+	const telling = 6
+	return value != "" && (value == secret || len(value) >= telling && strings.Contains(secret, value))
+}
+
+// noteSecrets keeps what a key may hold of them: all of a secret one, or parts of a URL.
+func (d *decoder) noteSecrets(n *node, k key) {
+	// Of a secret map, such as headers, only the entries with telling names count.
+	if k.has("secret") && (k.typ.Kind() != reflect.Map || secretEntry.MatchString(n.step)) {
+		d.secrets, d.hidden = append(d.secrets, n.text), append(d.hidden, n.text, strings.TrimPrefix(n.text, "Bearer "))
+	}
+	if strings.Contains(n.text, "://") {
+		for _, m := range passwordInURL.FindAllStringSubmatch(n.text, -1) {
+			d.secrets, d.hidden = append(d.secrets, m[1]), append(d.hidden, m[1])
+		}
+	}
+}
+
+// redactor hides secrets where they stand as whole words, since servers may quote what they were sent.
+type redactor struct{ pattern *regexp.Regexp }
+
+func newRedactor(secrets []string) redactor {
+	var patterns []string
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	for _, secret := range slices.Compact(secrets) {
+		if len(secret) < shortestHidden || reference.MatchString(secret) {
+			continue
+		}
+		pattern := regexp.QuoteMeta(strings.ToValidUTF8(secret, "\ufffd"))
+		if wordAtStart.MatchString(secret) {
+			pattern = `\b` + pattern
+		}
+		if wordAtEnd.MatchString(secret) {
+			pattern += `\b`
+		}
+		patterns = append(patterns, pattern)
+	}
+	if patterns == nil {
+		return redactor{}
+	}
+	return redactor{regexp.MustCompile(strings.Join(patterns, "|"))}
+}
+
+func (r redactor) text(text string) string {
+	if r.pattern == nil {
+		return text
+	}
+	return r.pattern.ReplaceAllLiteralString(text, "***")
+}
+
+func (r redactor) error(err error) error {
+	if err == nil || r.text(err.Error()) == err.Error() {
+		return err
+	}
+	return redactedError{err, r.text(err.Error())}
+}
+
+type redactedError struct {
+	cause error
+	text  string
+}
+
+func (e redactedError) Error() string { return e.text }
+func (e redactedError) Unwrap() error { return e.cause }

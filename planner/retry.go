@@ -1,0 +1,73 @@
+package planner
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/dray-sync/dray/messages"
+)
+
+// maxAbandonments ends a run whose task takes down every process that tries it.
+const maxAbandonments = 5
+
+// judge decides what becomes of a stopped task.
+func (d *dispatcher) judge(task messages.Task) error {
+	f, settings := d.inFlight[task.Index], d.job.Settings
+	if !f.retryAt.IsZero() {
+		return nil
+	}
+	what := fmt.Sprintf("task %d (%s)", task.Index, d.splits[task.Index].Label)
+	failures, wait := task.Failures+1, time.Duration(0)
+	switch {
+	case task.Fault == messages.FaultPermanent:
+		return verdict{fmt.Errorf("%s: %s", what, task.Error)}
+	case task.Fault == messages.FaultAbandoned && task.Abandonments+1 >= maxAbandonments:
+		return verdict{fmt.Errorf("%s lost its executor %d times, last %s: look there, or in `dray logs`, for a crash or a lack of memory",
+			what, maxAbandonments, task.Executor)}
+	case task.Fault == messages.FaultContended && !task.Alone:
+		delete(d.inFlight, task.Index)
+		d.lonely = append(d.lonely, task)
+		return nil
+	case !spendsAttempt(task):
+	case failures >= settings.Attempts:
+		return verdict{fmt.Errorf("%s, attempt %d of %d: %s", what, failures, settings.Attempts, task.Error)}
+	default:
+		again := "again"
+		if wait = settings.Backoff(failures); failures == settings.Attempts-1 && task.Outage > wait {
+			wait, again = task.Outage, "again in "+task.Outage.String()
+		}
+		d.warn(fmt.Sprintf("%s, attempt %d of %d, is tried %s: %s", what, failures, settings.Attempts, again, task.Error))
+	}
+	d.log.Info("task stopped", "task", task.Index, "fault", task.Fault, "error", task.Error)
+	f.retryAt = time.Now().Add(wait)
+	return nil
+}
+
+// spendsAttempt counts contention too if the task ran alone, since it then came
+// from outside the run.
+func spendsAttempt(task messages.Task) bool {
+	return task.Fault == messages.FaultPassing || task.Fault == messages.FaultContended && task.Alone
+}
+
+func (d *dispatcher) requeue(ctx context.Context, seen messages.Task) error {
+	task, err := d.bus.ReviseTask(ctx, d.record.ID, seen, func(t *messages.Task) {
+		switch {
+		case spendsAttempt(*t):
+			t.Failures++
+		case t.Fault == messages.FaultAbandoned:
+			t.Abandonments++
+		case t.Fault == messages.FaultContended:
+			t.Alone = true
+		}
+		t.State, t.Counts = messages.TaskQueued, messages.Counts{}
+	})
+	if err != nil {
+		return err
+	}
+	if f := d.inFlight[task.Index]; f != nil {
+		f.retryAt = time.Time{}
+	}
+	d.note(task)
+	return d.enqueue(ctx, task)
+}
