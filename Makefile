@@ -1,9 +1,10 @@
 PKGS ?= ./...
 TESTFLAGS ?=
 BENCHFLAGS ?=
+CHAOSFLAGS ?= -schedules 200
 FUZZTIME ?= 30s
 
-.PHONY: build servers test lint fuzz bench docs
+.PHONY: build servers test chaos lint fuzz bench docs
 
 # A static binary, ./dray.
 build:
@@ -16,6 +17,10 @@ servers:
 # Uncached, since Go's test cache does not notice a server being installed.
 test: servers
 	go test -race -count=1 -timeout=15m $(TESTFLAGS) $(PKGS)
+
+# Seeded schedules of faults. As root, they include a full disk.
+chaos: servers
+	go test -count=1 -v -timeout=2h -parallel=6 ./chaos $(CHAOSFLAGS)
 
 lint:
 	scripts/golangci-lint run $(PKGS)

@@ -1,0 +1,168 @@
+//go:build linux
+
+package chaos
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dray-sync/dray/internal/testserver"
+)
+
+const (
+	shards    = 4
+	rows      = 8000
+	dirtyEach = 1000
+)
+
+// database is reached by the fleet through a proxy that can cut it off.
+type database struct {
+	*testserver.Database
+	proxy *testserver.Proxy
+}
+
+func (t *trial) newDatabase(system string) *database {
+	server := testserver.Shared(t, servers, system, func() (*testserver.Server, error) {
+		if system == postgres {
+			return testserver.StartPostgres(testserver.Options{NoTLS: true})
+		}
+		return testserver.StartMySQL(testserver.MariaDB, testserver.Options{NoTLS: true})
+	})
+	db := server.NewDatabase(t)
+	return &database{db, testserver.NewProxy(t, db.Addr())}
+}
+
+func (d *database) plugin(name, table, more string) string {
+	url := fmt.Sprintf("%q", strings.Replace(d.JDBCURL, d.Addr(), d.proxy.Addr, 1))
+	if strings.HasSuffix(name, "reader") {
+		url = "[" + url + "]"
+	}
+	return fmt.Sprintf(`{name: %q, parameter: {username: %q, password: %q, column: ["id", "note"], connection: [{jdbcUrl: %s, table: [%q]}], %s}}`,
+		name, d.User, d.Password, url, table, more)
+}
+
+// note is too long for a database target in every dirtyEach-th row.
+func note(id int) string {
+	if id%dirtyEach == 0 {
+		return strings.Repeat("x", 41)
+	}
+	return fmt.Sprintf("行 %x", id*2654435761)
+}
+
+// makeSource returns the job's reader.
+func (t *trial) makeSource() string {
+	if t.source != files {
+		t.from = t.newDatabase(t.source)
+	}
+	for shard := range shards {
+		var lines, values []string
+		for id := shard * rows / shards; id < (shard+1)*rows/shards; id++ {
+			line := fmt.Sprintf("%d,%s", id, note(id))
+			lines, values = append(lines, line), append(values, fmt.Sprintf("(%d, '%s')", id, note(id)))
+			if t.target == files || id%dirtyEach != 0 {
+				t.wanted = append(t.wanted, line)
+			}
+		}
+		if t.source == files {
+			check(t.T, os.WriteFile(fmt.Sprintf("%s/in-%d.csv", t.fleet.Dir, shard), []byte(strings.Join(lines, "\n")), 0o600))
+		} else {
+			t.from.Exec(t, fmt.Sprintf("CREATE TABLE s_%d (id int PRIMARY KEY, note text)", shard),
+				fmt.Sprintf("INSERT INTO s_%d VALUES %s", shard, strings.Join(values, ",")))
+		}
+	}
+	if t.source == files {
+		return `{name: "txtfilereader", parameter: {path: "in-*.csv", column: ["*"]}}`
+	}
+	return t.from.plugin(t.source+"reader", fmt.Sprintf("s_[0-%d]", shards-1), `splitPk: "id"`)
+}
+
+func (t *trial) tables() int {
+	if t.sharded {
+		return shards
+	}
+	return 1
+}
+
+// makeTarget leaves a stale row for the job to clear, and returns its writer.
+func (t *trial) makeTarget() string {
+	if t.target == files {
+		check(t.T, os.MkdirAll(t.disk+"/out", 0o700))
+		check(t.T, os.WriteFile(t.disk+"/out/t__stale", []byte("-1,stale\n"), 0o600))
+		return fmt.Sprintf(`{name: "txtfilewriter", parameter: {path: %q, fileName: "t", writeMode: "truncate"}}`, t.disk+"/out")
+	}
+	t.to = t.newDatabase(t.target)
+	key, space, sleep := "", "", "DO sleep(0.1)"
+	if t.primaryKey {
+		key = "PRIMARY KEY"
+	}
+	if t.target == postgres {
+		sleep = "SELECT pg_sleep(0.1)"
+	}
+	if t.mounted {
+		space = "TABLESPACE " + t.makeTablespace()
+	}
+	t.to.Exec(t, "CREATE TABLE audit (step varchar(8))")
+	for i := range t.tables() {
+		t.to.Exec(t, fmt.Sprintf("CREATE TABLE t_%d (id int %s, note varchar(40)) %s", i, key, space), fmt.Sprintf("INSERT INTO t_%d VALUES (-1, 'stale')", i))
+	}
+	return t.to.plugin(t.target+"writer", fmt.Sprintf("t_[0-%d]", t.tables()-1), fmt.Sprintf(
+		`preSql: ["delete from @table", "INSERT INTO audit VALUES ('pre')", %q], postSql: [%[1]q, "INSERT INTO audit VALUES ('post')"]`, sleep))
+}
+
+func (t *trial) landed() (lines []string) {
+	if t.target == files {
+		paths, _ := filepath.Glob(t.disk + "/out/t__*")
+		for _, path := range paths {
+			text, _ := os.ReadFile(path)
+			lines = append(lines, strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })...)
+		}
+		return lines
+	}
+	for i := range t.tables() {
+		for _, row := range t.to.Rows(t, fmt.Sprintf("SELECT id, note FROM t_%d", i)) {
+			lines = append(lines, strings.Join(row, ","))
+		}
+	}
+	return lines
+}
+
+// compare holds each row against the source's, which says more than a count and a checksum would.
+func (t *trial) compare(when string) {
+	copies := map[string]int{}
+	for _, line := range t.wanted {
+		copies[line]--
+	}
+	for _, line := range t.landed() {
+		copies[line]++
+	}
+	lost, extra := 0, 0
+	for _, n := range copies {
+		lost, extra = lost+max(-n, 0), extra+max(n, 0)
+	}
+	if lost+extra > 0 {
+		t.found("%s, the target has %d rows lost and %d too many", when, lost, extra)
+	}
+}
+
+// leftovers names what is in the target beside its rows.
+func (t *trial) leftovers() (left []string) {
+	if t.target == files {
+		entries, _ := os.ReadDir(t.disk + "/out")
+		for _, entry := range entries {
+			left = append(left, entry.Name())
+		}
+		return slices.DeleteFunc(left, func(name string) bool { return strings.HasPrefix(name, "t__") })
+	}
+	for _, row := range t.to.Rows(t, "SELECT step FROM dray_commits") {
+		left = append(left, "ledger row "+row[0])
+	}
+	for _, step := range []string{"pre", "post"} {
+		if times := len(t.to.Rows(t, "SELECT * FROM audit WHERE step = '"+step+"'")); times != t.tables() {
+			left = append(left, fmt.Sprintf("%sSql ran %d times for %d tables", step, times, t.tables()))
+		}
+	}
+	return left
+}

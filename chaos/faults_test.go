@@ -1,0 +1,98 @@
+//go:build linux
+
+package chaos
+
+import (
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/dray-sync/dray/internal/testserver/fleet"
+)
+
+// inject returns at once. What lasts a while is undone in the background.
+func (t *trial) inject(f fault) {
+	roles := map[string]string{
+		killExecutor: "executor", freezeExecutor: "executor", killPlanner: "planner", freezePlanner: "planner", killHooks: "hooks", freezeHooks: "hooks",
+	}
+	switch f.kind {
+	case killExecutor, killPlanner, killHooks:
+		for _, p := range t.victims(roles[f.kind], f.pick) {
+			p.End(syscall.SIGKILL)
+			t.add(roles[f.kind])
+		}
+	case freezeExecutor, freezePlanner, freezeHooks:
+		for _, p := range t.victims(roles[f.kind], f.pick) {
+			p.Signal(syscall.SIGSTOP)
+			t.add(roles[f.kind])
+			t.thawed = append(t.thawed, p)
+			// Some wake as their successor starts, and some after it has finished.
+			t.healing.Go(func() {
+				time.Sleep(lease + time.Duration(f.pick+1)*700*time.Millisecond)
+				p.Signal(syscall.SIGCONT)
+			})
+		}
+	case restartNATS:
+		for node := range t.nodes {
+			t.nats.End(node, []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM}[f.pick%2])
+		}
+		time.Sleep(time.Duration(f.pick) * lease / 4)
+		for node := range t.nodes {
+			check(t.T, t.nats.Start(t.ctx, node))
+		}
+	case loseNode:
+		t.nats.End(f.pick%t.nodes, syscall.SIGKILL)
+	case cutConnections:
+		for _, db := range []*database{t.from, t.to} {
+			if db != nil {
+				db.proxy.Cut()
+			}
+		}
+	case cutAfterCommit:
+		t.to.proxy.CutAfterSending([]byte(map[string]string{postgres: "COMMIT\x00", mysql: "\x03COMMIT"}[t.target]))
+	case fillDisk:
+		if !t.mounted {
+			t.note("full disk left out, since only root can mount one")
+			return
+		}
+		_ = os.WriteFile(t.disk+"/filler", make([]byte, diskBytes), 0o600) // It ends when the disk is full.
+	case cancelRun:
+		check(t.T, t.bus.RequestCancel(t.ctx, t.id))
+	}
+	t.note(f.kind)
+}
+
+// victims takes one process of a role out of the running ones, or both.
+func (t *trial) victims(role string, pick int) []*fleet.Process {
+	all := t.roles[role]
+	if pick%3 != 0 {
+		t.roles[role] = nil
+		return all
+	}
+	t.roles[role] = slices.Clone(all[1:])
+	return all[:1]
+}
+
+const diskBytes = 8 << 20
+
+// mountDisk gives the target a small file system of its own.
+func (t *trial) mountDisk() {
+	dir, err := os.MkdirTemp("", "dray-disk-")
+	check(t.T, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	if t.mounted = syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=8m") == nil; t.mounted {
+		t.disk = dir
+		t.Cleanup(func() { _ = syscall.Unmount(dir, syscall.MNT_DETACH) })
+	}
+}
+
+func (t *trial) makeTablespace() string {
+	owner, err := os.Stat(t.to.Rows(t, "SHOW data_directory")[0][0])
+	check(t.T, err)
+	check(t.T, os.Mkdir(t.disk+"/space", 0o700))
+	check(t.T, os.Chown(t.disk+"/space", int(owner.Sys().(*syscall.Stat_t).Uid), -1))
+	t.to.Exec(t, "CREATE TABLESPACE "+t.to.Name+" LOCATION '"+t.disk+"/space'")
+	t.Cleanup(func() { t.to.Exec(t, "DROP SCHEMA public CASCADE", "DROP TABLESPACE "+t.to.Name) })
+	return t.to.Name
+}

@@ -1,0 +1,119 @@
+//go:build linux
+
+package chaos
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+const (
+	postgres = "postgresql"
+	mysql    = "mysql"
+	files    = "txtfile"
+)
+
+const (
+	killExecutor   = "SIGKILL of an executor"
+	killPlanner    = "SIGKILL of a planner"
+	killHooks      = "SIGKILL of a hook service"
+	freezeExecutor = "SIGSTOP of an executor"
+	freezePlanner  = "SIGSTOP of a planner"
+	freezeHooks    = "SIGSTOP of a hook service"
+	restartNATS    = "restart of NATS"
+	loseNode       = "loss of one NATS node of three"
+	cutConnections = "database connections cut"
+	cutAfterCommit = "connection cut between COMMIT and its reply"
+	fillDisk       = "full disk"
+	cancelRun      = "cancel"
+)
+
+var faultKinds = []string{
+	killExecutor, killPlanner, killHooks, freezeExecutor, freezePlanner, freezeHooks,
+	restartNATS, loseNode, cutConnections, cutAfterCommit, fillDisk, cancelRun,
+}
+
+// A fault's place is the run's progress from 0 to 1, or one of these.
+const (
+	atStart      = -1
+	atCommitting = 2
+	atHooks      = 3
+)
+
+type fault struct {
+	kind string
+	at   float64
+	// pick chooses the victims.
+	pick int
+}
+
+type schedule struct {
+	source, target      string
+	primaryKey, sharded bool
+	nodes               int
+	faults              []fault
+}
+
+// newSchedule gives each kind of fault its turn, and adds up to three at random.
+func newSchedule(seed int) schedule {
+	r := rand.New(rand.NewPCG(uint64(seed), 0))
+	systems := []string{postgres, mysql, files}
+	first := faultKinds[seed%len(faultKinds)]
+	for {
+		s := schedule{source: systems[r.IntN(3)], target: systems[r.IntN(3)], nodes: []int{1, 1, 3}[r.IntN(3)]}
+		if s.target != files {
+			s.primaryKey, s.sharded = r.IntN(3) == 0, r.IntN(3) == 0
+		}
+		for kind, count := first, 2+r.IntN(3); len(s.faults) < count && s.allows(first); kind = faultKinds[r.IntN(len(faultKinds))] {
+			if s.allows(kind) {
+				s.faults = append(s.faults, fault{kind, place(r, kind), r.IntN(6)})
+			}
+		}
+		if slices.SortStableFunc(s.faults, func(a, b fault) int { return cmp.Compare(a.at, b.at) }); s.faults != nil {
+			return s
+		}
+	}
+}
+
+func (s schedule) has(kind string) bool {
+	return slices.ContainsFunc(s.faults, func(f fault) bool { return f.kind == kind })
+}
+
+func (s schedule) allows(kind string) bool {
+	switch kind {
+	case loseNode:
+		return s.nodes == 3 && !s.has(loseNode)
+	case cutConnections:
+		return s.source != files || s.target != files
+	case cutAfterCommit:
+		return s.target != files
+	case fillDisk:
+		return s.target != mysql && !s.has(fillDisk)
+	}
+	return true
+}
+
+func place(r *rand.Rand, kind string) float64 {
+	during := 0.95 * r.Float64()
+	switch kind {
+	case killHooks, freezeHooks:
+		return atHooks
+	case killExecutor, freezeExecutor, cancelRun:
+		return during
+	case fillDisk:
+		return during / 2
+	case cutConnections, cutAfterCommit:
+		return []float64{atStart, during, during, during, atCommitting}[r.IntN(5)]
+	}
+	return []float64{atStart, during, during, during, atCommitting, atHooks}[r.IntN(6)]
+}
+
+func TestTheShortSetHasEveryFault(t *testing.T) {
+	for seed, kind := range faultKinds {
+		if s := newSchedule(seed); !s.has(kind) {
+			t.Errorf("%+v lacks %s", s, kind)
+		}
+	}
+}
