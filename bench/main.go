@@ -81,8 +81,9 @@ func parseFlags(args []string) (settings, error) {
 func run(ctx context.Context, s settings, out io.Writer, progress *log.Logger) error {
 	speed := slices.DeleteFunc(append(speedCases(s), fileCases(s)...), func(c speedCase) bool { return !s.cases.MatchString(c.name()) })
 	memory := slices.DeleteFunc(memoryCases(s), func(c memoryCase) bool { return !s.cases.MatchString(c.name()) })
-	if len(speed)+len(memory) == 0 {
-		return fmt.Errorf("no case matches %q; try ^speed/, ^memory/ or a route such as pg-to-csv", s.cases)
+	fleet := slices.DeleteFunc(fleetCases(), func(c fleetCase) bool { return !s.cases.MatchString(c.name) })
+	if len(speed)+len(memory)+len(fleet) == 0 {
+		return fmt.Errorf("no case matches %q; try ^speed/, ^memory/, ^fleet/ or a route such as pg-to-csv", s.cases)
 	}
 	r := &runner{repeats: s.repeats, progress: progress}
 	if !s.prepareOnly {
@@ -100,6 +101,8 @@ func run(ctx context.Context, s settings, out io.Writer, progress *log.Logger) e
 		return r.prepare(ctx, speed, memory)
 	}
 	results, err := r.runCases(ctx, speed, memory)
+	findings, fleetErr := r.runFleetCases(ctx, fleet)
 	results.print(out, lab.describe(ctx), s.repeats)
-	return err
+	printTable(out, findings, "on a fleet, in one run", "measured", "goal", "met")
+	return errors.Join(err, fleetErr)
 }

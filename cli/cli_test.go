@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -25,7 +27,7 @@ var servers = testserver.NewPool()
 
 // TestMain puts this test binary on the PATH as dray and as datax.py.
 func TestMain(m *testing.M) {
-	main := func() { os.Exit(cli.Main(plugins.Builtin())) }
+	main := func() { os.Exit(cli.Main(withCrashingReader(plugins.Builtin()))) }
 	// Without this, every process that the race detector watches sleeps a second at exit.
 	os.Setenv("GORACE", "atexit_sleep_ms=0")
 	testscript.Main(closing{m}, map[string]func(){"dray": main, "datax.py": main})
@@ -85,9 +87,49 @@ func newMachine(t *testing.T) *machine {
 
 func (m *machine) write(name, text string) {
 	m.Helper()
-	if err := os.WriteFile(filepath.Join(m.dir, name), []byte(text), 0o600); err != nil {
+	m.check(os.WriteFile(filepath.Join(m.dir, name), []byte(text), 0o600))
+}
+
+func (m *machine) check(err error) {
+	m.Helper()
+	if err != nil {
 		m.Fatal(err)
 	}
+}
+
+// says runs a command to its end, and returns its stdout and then its stderr.
+func (m *machine) says(wantCode int, args ...string) string {
+	m.Helper()
+	p := m.start(args...)
+	code, stderr := p.wait()
+	if code != wantCode {
+		m.Fatalf("%q gave exit code %d, want %d:\n%s%s", args, code, wantCode, &p.stdout, stderr)
+	}
+	return p.stdout.String() + stderr
+}
+
+// eventually repeats a command until what it says matches a pattern.
+func (m *machine) eventually(pattern string, args ...string) string {
+	m.Helper()
+	for start := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+		text := m.says(0, args...)
+		if regexp.MustCompile(pattern).MatchString(text) {
+			return text
+		}
+		if time.Since(start) > 2*time.Minute {
+			m.Fatalf("%q never said %s, only:\n%s", args, pattern, text)
+		}
+	}
+}
+
+// stateHolds searches the data folder's files.
+func (m *machine) stateHolds(text string) (found bool) {
+	m.check(filepath.WalkDir(filepath.Join(m.dir, "state"), func(path string, _ fs.DirEntry, err error) error {
+		data, _ := os.ReadFile(path)
+		found = found || bytes.Contains(data, []byte(text))
+		return err
+	}))
+	return found
 }
 
 // files returns what each entry of a folder holds, hidden ones too.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 
 	"github.com/nats-io/nats.go"
 )
@@ -54,12 +55,13 @@ func (a Access) options() ([]nats.Option, error) {
 var ErrUnreachable = errors.New("cannot reach NATS")
 
 func explainConnect(err error) error {
+	network, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.Is(err, nats.ErrAuthorization):
 		return errors.New("NATS refused the login: check DRAY_NATS_TOKEN, DRAY_NATS_CREDS, DRAY_NATS_NKEY, or the credentials in DRAY_NATS_URL")
 	case errors.As(err, new(*tls.CertificateVerificationError)):
 		return fmt.Errorf("NATS's certificate is not trusted: set DRAY_NATS_CA, and use a name that it has in DRAY_NATS_URL: %w", err)
-	case errors.Is(err, nats.ErrTLS):
+	case errors.Is(err, nats.ErrTLS), network != nil && network.Op == "remote error":
 		return fmt.Errorf("TLS with NATS failed: if it wants a client certificate, set DRAY_NATS_CERT and DRAY_NATS_KEY: %w", err)
 	case errors.Is(err, nats.ErrNoServers), errors.As(err, new(interface{ Temporary() bool })) && !errors.As(err, new(*fs.PathError)):
 		return fmt.Errorf("%w: start `dray serve`, or check DRAY_NATS_URL: %w", ErrUnreachable, err)

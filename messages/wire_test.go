@@ -14,6 +14,12 @@ func TestStoredRecordsStayReadable(t *testing.T) {
 	survives[Run](t, "testdata/v1/run.json")
 	survives[Task](t, "testdata/v1/task.json")
 	survives[Call](t, "testdata/v1/call.json")
+	survives[Run](t, "testdata/v1/resumed-run.json")
+	survives[Ticket](t, "testdata/v1/ticket.json")
+	survives[LogLine](t, "testdata/v1/log-line.json")
+	survives[Caps](t, "testdata/v1/caps.json")
+	survives[Usage](t, "testdata/v1/usage.json")
+	survives[string](t, "testdata/v1/shelf.json")
 }
 
 func survives[T any](t *testing.T, path string) {

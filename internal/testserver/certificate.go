@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"errors"
 	"net"
 	"time"
 )
@@ -15,11 +16,11 @@ const (
 	keyFile         = "tls.key"
 )
 
-// writeCertificate makes a self-signed certificate for loopback.
-func (s *Server) writeCertificate() error {
+// Certificate makes a self-signed one for loopback, and its key, as PEM.
+func Certificate() (certificatePEM, keyPEM []byte, err error) {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	template := &x509.Certificate{
 		Subject:               pkix.Name{CommonName: "Dray test server"},
@@ -31,12 +32,15 @@ func (s *Server) writeCertificate() error {
 		BasicConstraintsValid: true,
 	}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key)
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
+		pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}), err
+}
+
+func (s *Server) writeCertificate() error {
+	certificate, key, err := Certificate()
 	if err != nil {
 		return err
 	}
 	s.caFile = s.path(certificateFile)
-	if err := s.writeFile(certificateFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})); err != nil {
-		return err
-	}
-	return s.writeFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))
+	return errors.Join(s.writeFile(certificateFile, certificate), s.writeFile(keyFile, key))
 }

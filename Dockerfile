@@ -1,0 +1,11 @@
+FROM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+RUN make build
+
+# It has certificates and time zones, and no shell.
+FROM gcr.io/distroless/static-debian12:nonroot
+COPY --from=build /src/dray /usr/local/bin/dray
+ENTRYPOINT ["dray"]
