@@ -75,8 +75,10 @@ func (r *runner) onNewFleet(ctx context.Context, nats string, measure func(*benc
 	forgetOwnPeak()
 	f := &benchFleet{Fleet: &fleet.Fleet{Dir: dir, Dray: r.binary, NATS: nats, Env: []string{"DRAY_LEASE=" + fleetLease.String()}}, ctx: ctx, lab: r.lab}
 	cluster, err := f.StartNATS(ctx, 1, "")
-	defer cluster.Close()
-	defer f.Close()
+	defer func() {
+		f.Close()
+		cluster.Close()
+	}()
 	if err != nil {
 		return nil, err
 	}

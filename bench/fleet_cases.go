@@ -14,6 +14,7 @@ import (
 func fleetCases() []fleetCase {
 	return []fleetCase{
 		{"fleet/failover", failover}, {"fleet/tiny-tasks", tinyTasks}, {"fleet/scale-out", scaleOut}, {"fleet/limits", limits},
+		{"fleet/stored-jobs", storedJobs},
 	}
 }
 

@@ -22,6 +22,7 @@ func (a *app) markEmbedded(ctx context.Context, id string, s job.Submission, r *
 	if a.settings.NATSURL != "" {
 		return func() {}
 	}
+	s.Time, s.Again = time.Time{}, false
 	text, _ := json.Marshal(s) // Plain structs always encode.
 	mark := fmt.Sprintf("job-%x", sha256.Sum256(text))
 	a.settleAbandoned(ctx, mark, r)

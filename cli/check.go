@@ -15,6 +15,7 @@ import (
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/engine/job"
 	"github.com/dray-sync/dray/messages"
+	"github.com/dray-sync/dray/planner"
 )
 
 const tasksShown = 10
@@ -26,7 +27,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Short: "Connect from this machine, check columns, types and hooks, and print the plan; write nothing",
 		Args:  arguments(1, 1, "one job file"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			_, submission, err := a.loadJob(cmd, &f, args[0])
+			submission, err := a.readSubmission(cmd, &f, args[0])
 			if err == nil {
 				_, err = a.dryRun(cmd.Context(), submission, a.newReport(&runFlags{}))
 			}
@@ -48,6 +49,15 @@ func (a *app) dryRun(ctx context.Context, submission job.Submission, r *report) 
 		r.warn(text)
 	}
 	host := job.Host{Log: a.logger(slog.LevelWarn), Stdout: r.rows, Warn: r.warn}
+	if j.Incremental {
+		err := a.withShelf(ctx, func(shelf messages.Shelf) (err error) {
+			host.Marks, err = planner.Watermarks{Shelf: shelf, Job: j.Name}.Values(ctx, j.Shard())
+			return err
+		})
+		if err != nil {
+			return status, err
+		}
+	}
 	plan, err := j.Plan(ctx, host)
 	if err != nil {
 		return status, err

@@ -109,12 +109,12 @@ func (m *machine) says(wantCode int, args ...string) string {
 }
 
 // eventually repeats a command until what it says matches a pattern.
-func (m *machine) eventually(pattern string, args ...string) string {
+func (m *machine) eventually(pattern string, args ...string) {
 	m.Helper()
 	for start := time.Now(); ; time.Sleep(100 * time.Millisecond) {
 		text := m.says(0, args...)
 		if regexp.MustCompile(pattern).MatchString(text) {
-			return text
+			return
 		}
 		if time.Since(start) > 2*time.Minute {
 			m.Fatalf("%q never said %s, only:\n%s", args, pattern, text)

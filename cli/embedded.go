@@ -70,6 +70,17 @@ func (a *app) ownShelf() messages.FolderShelf {
 	return messages.FolderShelf(dir)
 }
 
+// withShelf gives use the fleet's shelf or, if there is no fleet, this machine's.
+func (a *app) withShelf(ctx context.Context, use func(messages.Shelf) error) error {
+	if a.settings.NATSURL != "" {
+		return a.withFleet(ctx, func(bus *messages.Bus) error { return use(bus.Shelf()) })
+	}
+	if _, err := a.settings.dataPath(); err != nil {
+		return err
+	}
+	return use(a.ownShelf())
+}
+
 // lockOnThisMachine keeps embedded runs, which share no NATS, from committing
 // to one target at once.
 func (a *app) lockOnThisMachine(ctx context.Context, target string) (unlock func(), err error) {

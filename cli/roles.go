@@ -45,7 +45,7 @@ func (a *app) roleLoader(r roles, forHooks bool) job.Loader {
 func (a *app) plannerConfig(r roles) planner.Config {
 	config := planner.Config{Bus: r.bus, Loader: a.roleLoader(r, false), Groups: r.groups, Log: r.log, Stdout: r.stdout}
 	if r.fleet {
-		config.Lock, config.Retention = r.bus.Lock, a.settings.Retention
+		config.Lock, config.Retention, config.Schedules = r.bus.Lock, a.settings.Retention, true
 	} else {
 		config.Lock, config.Shelf = a.lockOnThisMachine, a.ownShelf()
 	}

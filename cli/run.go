@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/engine/job"
 	"github.com/dray-sync/dray/messages"
 	"github.com/dray-sync/dray/planner"
@@ -81,22 +83,7 @@ func (a *app) run(cmd *cobra.Command, f *runFlags, location string) error {
 		status, err = a.dryRun(cmd.Context(), submission, r)
 	} else {
 		defer a.pruneEmbedded(cmd.Context(), r)
-		status.ID = messages.NewRunID()
-		err = a.withBus(cmd.Context(), status.ID, func(bus *messages.Bus) error {
-			defer a.markEmbedded(cmd.Context(), status.ID, submission, r)()
-			return a.withOwnRoles(cmd.Context(), bus, group, j.Settings.Channels, r, func() error {
-				client := planner.Client{Bus: bus}
-				if err := client.Submit(cmd.Context(), status.ID, j.Name, group, submission); err != nil {
-					return err
-				}
-				last, err := follow(cmd.Context(), client, status.ID, r.show)
-				if err != nil {
-					return err
-				}
-				status = last
-				return r.showDirtyRows(context.WithoutCancel(cmd.Context()), client, status, j.Settings.DirtyRowsShown)
-			})
-		})
+		status, err = a.runPasses(cmd.Context(), j, submission, group, r)
 	}
 	switch {
 	case err == nil:
@@ -108,4 +95,42 @@ func (a *app) run(cmd *cobra.Command, f *runFlags, location string) error {
 		status.State, status.Error = messages.RunFailed, err.Error()
 	}
 	return r.finish(status)
+}
+
+// runPasses runs a job, and a streaming one until it finds nothing new. The counts are those of all passes.
+func (a *app) runPasses(ctx context.Context, j *job.Job, submission job.Submission, group string, r *report) (messages.Status, error) {
+	submission.Time = time.Now()
+	status, err := a.runOnce(ctx, j, submission, group, r)
+	submission.Again = true
+	for err == nil && j.Rules.Streaming && status.Advanced && status.State == messages.RunSucceeded {
+		before := status
+		if status, err = a.runOnce(ctx, j, submission, group, r); status.State == messages.RunSucceeded {
+			if !status.Advanced {
+				return before, err
+			}
+			status.Tasks += before.Tasks
+			status.Counts = messages.Counts(engine.Counts(status.Counts).Plus(engine.Counts(before.Counts)))
+		}
+	}
+	return status, err
+}
+
+func (a *app) runOnce(ctx context.Context, j *job.Job, submission job.Submission, group string, r *report) (messages.Status, error) {
+	status := messages.Status{ID: messages.NewRunID(), Job: j.Name}
+	err := a.withBus(ctx, status.ID, func(bus *messages.Bus) error {
+		defer a.markEmbedded(ctx, status.ID, submission, r)()
+		return a.withOwnRoles(ctx, bus, group, j.Settings.Channels, r, func() error {
+			client := planner.Client{Bus: bus, Cause: causeHere(messages.ByRun)}
+			if err := client.Submit(ctx, status.ID, j.Name, group, submission); err != nil {
+				return err
+			}
+			last, err := follow(ctx, client, status.ID, r.show)
+			if err != nil {
+				return err
+			}
+			status = last
+			return r.showDirtyRows(context.WithoutCancel(ctx), client, status, j.Settings.DirtyRowsShown)
+		})
+	})
+	return status, err
 }

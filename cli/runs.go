@@ -32,9 +32,9 @@ func (a *app) runsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printList(a.screen.stdout, asJSON, runs, "RUN JOB STATE SUBMITTED TASKS WRITTEN DIRTY NOTE", func(r messages.Listing) []string {
+			return printList(a.screen.stdout, asJSON, runs, "RUN JOB STATE BY SUBMITTED TASKS WRITTEN DIRTY NOTE", func(r messages.Listing) []string {
 				return []string{
-					r.ID, r.Job, string(r.State), clock(r.Submitted), fmt.Sprintf("%d/%d", r.TasksDone, r.Tasks), count(r.Written), count(r.Dirty),
+					r.ID, r.Job, string(r.State), string(r.Cause.Kind), clock(r.Submitted), fmt.Sprintf("%d/%d", r.TasksDone, r.Tasks), count(r.Written), count(r.Dirty),
 					fmt.Sprintf("%.80s", cmp.Or(r.Waiting, r.Error)),
 				}
 			})

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"time"
@@ -13,7 +15,7 @@ import (
 
 func (a *app) statusCommand() *cobra.Command {
 	var f runFlags
-	var wait bool
+	var wait, attempts bool
 	cmd := &cobra.Command{
 		Use:   "status RUN",
 		Short: "Show how a run stands",
@@ -28,6 +30,9 @@ func (a *app) statusCommand() *cobra.Command {
 					}
 					return r.finish(status)
 				}
+				if attempts {
+					return a.listAttempts(cmd.Context(), bus, run.ID, f.json)
+				}
 				if f.json {
 					return printJSON(a.screen.stdout, run.Summary())
 				}
@@ -38,19 +43,17 @@ func (a *app) statusCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&f.json, "json", false, "print one JSON object")
 	cmd.Flags().BoolVar(&wait, "wait", false, "follow a fleet's run to its end, and exit as `dray run` would; Ctrl-C does not cancel it")
+	cmd.Flags().BoolVar(&attempts, "attempts", false, "list where and how each attempt at a task ran")
 	return cmd
 }
 
 func describeRun(out io.Writer, run messages.Run) {
-	line := func(name, text string) {
-		if text != "" {
-			fmt.Fprintf(out, "%-10s %s\n", name, printable(text))
-		}
-	}
+	line := fieldPrinter(out)
 	c := run.Counts
 	line("run", run.ID)
 	line("job", run.Job)
 	line("group", run.Group)
+	line("started by", describeCause(run.Cause))
 	line("state", string(run.State))
 	line("waiting", run.Waiting)
 	line("submitted", clock(run.Submitted))
@@ -65,4 +68,42 @@ func describeRun(out io.Writer, run messages.Run) {
 	if run.State.Final() && run.State != messages.RunSucceeded {
 		fmt.Fprint(out, "\n", failureSummary(run.Status))
 	}
+}
+
+func describeCause(c messages.Cause) string {
+	text := string(c.Kind)
+	if c.Detail != "" {
+		text += " (" + c.Detail + ")"
+	}
+	if c.Revision > 0 {
+		text += fmt.Sprintf(", for %s, revision %d", c.Time.Format(zonedLayout), c.Revision)
+	}
+	if c.Shards > 1 {
+		text += fmt.Sprintf(", shard %d of %d", c.Shard, c.Shards)
+	}
+	return text
+}
+
+func (a *app) listAttempts(ctx context.Context, bus *messages.Bus, id string, asJSON bool) error {
+	type entry struct {
+		Task int `json:"task"`
+		messages.Attempt
+	}
+	var entries []entry
+	err := bus.EachTask(ctx, id, func(task messages.Task) bool {
+		for _, attempt := range task.Attempts {
+			entries = append(entries, entry{task.Index, attempt})
+		}
+		return true
+	})
+	if err != nil {
+		return err
+	}
+	return printList(a.screen.stdout, asJSON, entries, "TASK EXECUTOR STARTED TOOK READ OUTCOME ERROR", func(e entry) []string {
+		took, outcome := duration(e.Ended.Sub(e.Started)), cmp.Or(string(e.Fault), "succeeded")
+		if e.Ended.IsZero() {
+			took, outcome = "-", "running"
+		}
+		return []string{fmt.Sprint(e.Task), e.Executor, clock(e.Started), took, count(e.Read), outcome, e.Error}
+	})
 }

@@ -50,41 +50,55 @@ func (f *jobFlags) variables() (map[string]string, error) {
 	return variables, nil
 }
 
-// loadJob reads and validates a job, with all that it takes from this machine.
+// loadJob reads and validates a job that is to run as one run.
 func (a *app) loadJob(cmd *cobra.Command, flags *jobFlags, location string) (*job.Job, job.Submission, error) {
-	var s job.Submission
-	var err error
+	s, err := a.readSubmission(cmd, flags, location)
+	if err != nil {
+		return nil, s, err
+	}
+	j, err := a.load(s)
+	if err == nil && j.Rules.Shards > 1 && s.Variables[job.ShardVariable] == "" {
+		err = fmt.Errorf("the job has %d shards: run them all with `dray jobs put` and `dray jobs trigger`, or one with -p -D%s=0", j.Rules.Shards, job.ShardVariable)
+	}
+	return j, s, err
+}
+
+// readSubmission reads a job, with all that it takes from this machine.
+func (a *app) readSubmission(cmd *cobra.Command, flags *jobFlags, location string) (s job.Submission, err error) {
 	if s.Variables, err = flags.variables(); err != nil {
-		return nil, s, exitError{exitBadFlag, err}
+		return s, exitError{exitBadFlag, err}
 	}
 	// On a fleet too, Hadoop's user is the submitter's choice.
 	if user := os.Getenv("HADOOP_USER_NAME"); user != "" {
 		s.Variables["HADOOP_USER_NAME"] = cmp.Or(s.Variables["HADOOP_USER_NAME"], user)
 	}
 	if s.Job, err = readJob(cmd.Context(), location); errors.Is(err, fs.ErrNotExist) {
-		return nil, s, fmt.Errorf("there is no job file %s%s", location, commandHint(cmd, []string{location}))
+		return s, fmt.Errorf("there is no job file %s%s", location, commandHint(cmd, []string{location}))
 	} else if err != nil {
-		return nil, s, err
+		return s, err
 	}
 	if a.settings.Defaults != "" {
 		defaults, err := readJob(cmd.Context(), a.settings.Defaults)
 		if err != nil {
-			return nil, s, fmt.Errorf("DRAY_DEFAULTS: %w", err)
+			return s, fmt.Errorf("DRAY_DEFAULTS: %w", err)
 		}
 		s.Defaults = &defaults
 	}
 	if s.Dir, err = os.Getwd(); err != nil {
-		return nil, s, err
+		return s, err
 	}
 	s.Zone = cmp.Or(s.Variables["user.timezone"], localZone())
 	if _, err := engine.LoadZone(s.Zone); err != nil {
-		return nil, s, exitError{exitBadFlag, fmt.Errorf("-Duser.timezone: %w", err)}
+		return s, exitError{exitBadFlag, fmt.Errorf("-Duser.timezone: %w", err)}
 	}
+	return s, nil
+}
+
+func (a *app) load(s job.Submission) (*job.Job, error) {
 	loader := a.submitterLoader()
 	// A fleet's secrets are for its own processes to read.
 	loader.Secrets.SkipPlugins, loader.Secrets.SkipHooks = a.settings.NATSURL != "", a.settings.NATSURL != ""
-	j, err := loader.Load(s)
-	return j, s, err
+	return loader.Load(s)
 }
 
 func (a *app) submitterLoader() job.Loader {

@@ -28,9 +28,12 @@ func (a *app) submitCommand() *cobra.Command {
 			if j.Settings.DryRun {
 				return errors.New("the job has setting.dryRun, so there is nothing to queue: use `dray check`")
 			}
+			if j.Rules.Streaming {
+				return errors.New("the job has streamingProcess, whose passes need `dray run`, or `dray jobs put` and `dray jobs trigger`")
+			}
 			status := messages.Status{ID: messages.NewRunID(), Job: j.Name, State: messages.RunQueued}
 			err = a.withFleet(cmd.Context(), func(bus *messages.Bus) error {
-				return planner.Client{Bus: bus}.Submit(cmd.Context(), status.ID, j.Name, group, submission)
+				return planner.Client{Bus: bus, Cause: causeHere(messages.BySubmit)}.Submit(cmd.Context(), status.ID, j.Name, group, submission)
 			})
 			if err != nil {
 				return err

@@ -40,3 +40,12 @@ func clock(t time.Time) string {
 	}
 	return t.Local().Format(time.DateTime)
 }
+
+// fieldPrinter prints a name and its value on a line, unless that is empty.
+func fieldPrinter(out io.Writer) func(name, text string) {
+	return func(name, text string) {
+		if text != "" {
+			fmt.Fprintf(out, "%-10s %s\n", name, printable(text))
+		}
+	}
+}

@@ -20,8 +20,10 @@ type Env struct {
 	Dir string
 	// Folders limits the local files that the job may name.
 	Folders Folders
-	// Variables are the values given with -p. They must not be changed.
+	// Variables are the values of the job's variables. They must not be changed.
 	Variables map[string]string
+	// Marks has the watermark of each source of an [Incremental] reader, while it plans.
+	Marks map[string]string
 	// Stdout is safe for concurrent use; each Write lands whole.
 	Stdout io.Writer
 	// Warn adds a warning to the run's summary, once for each distinct text.

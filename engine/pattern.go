@@ -73,6 +73,12 @@ func CompilePattern(text string) (*Pattern, error) {
 // HasZone reports whether text in this pattern is an instant.
 func (p *Pattern) HasZone() bool { return p.hasZone }
 
+// Format writes a time as it is in its own zone.
+func (p *Pattern) Format(t time.Time) string {
+	_, offset := t.Zone()
+	return string(p.print(nil, t.Unix()+int64(offset), int32(t.Nanosecond()), offset))
+}
+
 func (p *Pattern) addLiteral(text string) {
 	if n := len(p.parts); n > 0 && p.parts[n-1].letter == 0 {
 		p.parts[n-1].literal += text

@@ -12,6 +12,8 @@ type Plugins struct {
 	// Hooks are named by their type. Databases are those that a hook can run statements on.
 	Hooks     []Plugin[Hook]
 	Databases []Database
+	// Watcher makes what file triggers look with.
+	Watcher func() Watcher
 }
 
 // Plugin is a reader or writer under the name that job files use.
@@ -101,6 +103,8 @@ type Source struct {
 	Notes []string `json:"notes,omitempty"`
 	// LocalFiles are files that every executor must see as the planner does.
 	LocalFiles []string `json:"localFiles,omitempty"`
+	// Marks has the range that an [Incremental] reader reads of each source.
+	Marks map[string]Mark `json:"marks,omitempty"`
 }
 
 // Split is one task's share of the source.

@@ -138,6 +138,7 @@ func (a *attempt) finish(outcome engine.Outcome, failure error) (messages.TaskSt
 	counts, waits := a.progress()
 	a.log.Info("task ended", "state", state, "read", counts.Read, "error", failure)
 	return state, a.claim.Update(a.claim.Context(), func(task *messages.Task) {
+		defer task.EndAttempt()
 		task.State, task.Waits = state, waits
 		if len(a.warnings.list()) > 0 {
 			task.Warnings = a.warnings.list()

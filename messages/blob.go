@@ -22,7 +22,11 @@ func blobPrefix(run string) string { return "blob." + run + "." }
 
 // PutBlob stores a value until its run is closed.
 func PutBlob[T any](ctx context.Context, b *Bus, run string, value T) (Blob, error) {
-	blob := Blob{Key: blobPrefix(run) + rand.Text()[:12]}
+	return putBlob(ctx, b, blobPrefix(run), value)
+}
+
+func putBlob[T any](ctx context.Context, b *Bus, prefix string, value T) (Blob, error) {
+	blob := Blob{Key: prefix + rand.Text()[:12]}
 	data, err := encode(value)
 	if err != nil {
 		return blob, err

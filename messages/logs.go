@@ -2,7 +2,6 @@ package messages
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -92,23 +91,5 @@ func (h logHandler) Handle(ctx context.Context, r slog.Record) error {
 
 // EachLogLine visits a run's lines after a position, which starts at zero, and returns the new position.
 func (b *Bus) EachLogLine(ctx context.Context, run string, after uint64, visit func(LogLine) error) (uint64, error) {
-	for {
-		var msg *jetstream.RawStreamMsg
-		err := persist(ctx, func(ctx context.Context) (err error) {
-			msg, err = b.logs.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(logSubjects+run))
-			return err
-		})
-		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			return after, nil
-		} else if err != nil {
-			return after, err
-		}
-		line, err := decode[LogLine](msg.Data)
-		if err == nil {
-			err = visit(line)
-		}
-		if after = msg.Sequence; err != nil {
-			return after, err
-		}
-	}
+	return each(ctx, b.logs, logSubjects+run, after, func(line LogLine, _ entry) error { return visit(line) })
 }

@@ -29,7 +29,7 @@ func (b *Bus) reopen(ctx context.Context, seen Run) error {
 	switch {
 	case seen.Expired:
 		return fmt.Errorf("run %s is past its retention: run the job again", seen.ID)
-	case seen.State.Final() && !seen.Touched:
+	case seen.State.Final() && !seen.Touched && seen.Firing == (Blob{}):
 		return fmt.Errorf("run %s changed nothing, so it has nothing to resume: run the job again", seen.ID)
 	}
 	if err := errors.Join(b.state.purge(ctx, cancelKey(seen.ID)), create(ctx, b.state, openPrefix(seen.Group)+seen.ID, Ticket{Run: seen.ID})); err != nil {
@@ -50,6 +50,7 @@ func (b *Bus) reopen(ctx context.Context, seen Run) error {
 				run.Resuming = run.State
 			}
 		}
+		run.Told = false
 		run.Error, run.Waiting, run.Ended, run.Resumes, run.Term = "", "", time.Time{}, seen.Resumes+1, seen.Term+1
 		return nil
 	})

@@ -35,6 +35,11 @@ type Run struct {
 	Group string `json:"group"`
 	Term  int    `json:"term"`
 
+	Cause Cause `json:"cause,omitzero"`
+	// Firing is set for a stored job's run, and Told once what follows its end is queued.
+	Firing Blob `json:"firing,omitzero"`
+	Told   bool `json:"told,omitempty"`
+
 	Submission Blob `json:"submission"`
 	// Plan leaves out the splits, so that executors need not load them all.
 	Plan   Blob `json:"plan,omitzero"`
@@ -78,6 +83,8 @@ type Status struct {
 	Progress float64 `json:"progress"`
 	Waits    Waits   `json:"waits"`
 
+	// Advanced says that an incremental run has moved its watermark.
+	Advanced bool `json:"advanced,omitempty"`
 	// Touched says that the target may have been changed.
 	Touched bool `json:"touched,omitempty"`
 	// Kept has the labels of the first tasks whose rows stayed after a failure,

@@ -39,10 +39,10 @@ func (s busShelf) Change(ctx context.Context, key string, change func(string) st
 			return err
 		}
 		value := change(old)
-		switch data, _ := encode(value); { // Strings always encode.
-		case value == old:
+		switch data, _ := encode(value); value { // Strings always encode.
+		case old:
 			return nil
-		case value == "":
+		case "":
 			err = s.state.remove(ctx, "shelf."+key, revision)
 		default:
 			_, err = s.state.swap(ctx, "shelf."+key, data, revision)

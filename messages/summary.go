@@ -33,6 +33,7 @@ func (s Status) Summary() Summary {
 type Listing struct {
 	Summary
 	Group     string    `json:"group"`
+	Cause     Cause     `json:"cause,omitzero"`
 	Submitted time.Time `json:"submitted"`
 	Ended     time.Time `json:"ended,omitzero"`
 	TasksDone int       `json:"tasksDone"`
@@ -41,7 +42,7 @@ type Listing struct {
 
 // Listing adds to the summary where and when the run ran.
 func (r Run) Listing() Listing {
-	return Listing{Summary: r.Summary(), Group: r.Group, Submitted: r.Submitted, Ended: r.Ended, TasksDone: r.TasksDone, Waiting: r.Waiting}
+	return Listing{Summary: r.Summary(), Group: r.Group, Cause: r.Cause, Submitted: r.Submitted, Ended: r.Ended, TasksDone: r.TasksDone, Waiting: r.Waiting}
 }
 
 // NoPlanner says what a run waits for until a planner takes it.

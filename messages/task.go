@@ -49,6 +49,8 @@ type Task struct {
 	Abandonments int `json:"abandonments,omitempty"`
 	// Notes are the writer's intents, kept from attempt to attempt.
 	Notes map[string][]byte `json:"notes,omitempty"`
+	// Attempts has the last 20.
+	Attempts []Attempt `json:"attempts,omitempty"`
 
 	// The rest is of the latest attempt.
 	Executor string          `json:"executor,omitempty"`
@@ -117,6 +119,7 @@ func (b *Bus) ClaimTask(ctx context.Context, ticket Ticket, executor string) (*C
 			return ErrTaken
 		}
 		task.State, task.Executor, task.Fault, task.Error = TaskRunning, executor, "", ""
+		task.beginAttempt(executor)
 		task.Term++
 		return nil
 	})
@@ -131,6 +134,7 @@ func (b *Bus) ReviseTask(ctx context.Context, run string, seen Task, change func
 			return ErrTaken
 		}
 		change(task)
+		task.EndAttempt()
 		task.Term++
 		return nil
 	})

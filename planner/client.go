@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -9,18 +10,25 @@ import (
 )
 
 // Client submits runs to the planners on a bus, and follows them.
-type Client struct{ Bus *messages.Bus }
+type Client struct {
+	Bus *messages.Bus
+	// Cause is recorded with the runs that it submits.
+	Cause messages.Cause
+}
 
 // Submit queues a run, under an id from messages.NewRunID, for a group's planners.
 func (c Client) Submit(ctx context.Context, id, name, group string, submission job.Submission) error {
-	blob, err := messages.PutBlob(ctx, c.Bus, id, submission)
-	if err != nil {
+	submission.Time = cmp.Or(submission.Time, time.Now())
+	c.Cause.Time = submission.Time
+	return c.submit(ctx, messages.Run{Status: messages.Status{ID: id, Job: name}, Group: group, Cause: c.Cause}, submission)
+}
+
+func (c Client) submit(ctx context.Context, run messages.Run, submission job.Submission) (err error) {
+	if run.Submission, err = messages.PutBlob(ctx, c.Bus, run.ID, submission); err != nil {
 		return err
 	}
-	return c.Bus.Submit(ctx, messages.Run{
-		Status: messages.Status{ID: id, Job: name, State: messages.RunQueued, Submitted: time.Now()},
-		Group:  group, Submission: blob,
-	})
+	run.State, run.Submitted = messages.RunQueued, time.Now()
+	return c.Bus.Submit(ctx, run)
 }
 
 // Follow shows a run's status as it changes, and returns the last once the run is over.

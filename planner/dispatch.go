@@ -269,7 +269,7 @@ func (d *dispatcher) note(task messages.Task) {
 	for _, text := range task.Warnings {
 		d.warn(text)
 	}
-	task.Dirty = nil
+	task.Dirty, task.Attempts = nil, nil
 	f := d.inFlight[task.Index]
 	switch {
 	case task.State == messages.TaskSucceeded:

@@ -88,12 +88,7 @@ func (r *run) callHooks(ctx context.Context) error {
 // callEach calls the hooks of an outcome in order, but for one, and stops at the first that fails.
 func (r *run) callEach(ctx context.Context, outcome messages.RunState, round string, summary messages.Summary, except int) error {
 	woken := make(chan struct{}, 1)
-	stop, err := r.bus.OnEvent(r.record.ID, func(messages.Event) {
-		select {
-		case woken <- struct{}{}:
-		default:
-		}
-	})
+	stop, err := r.bus.OnEvent(r.record.ID, func(messages.Event) { nudge(woken) })
 	if err != nil {
 		return err
 	}

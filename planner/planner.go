@@ -23,7 +23,7 @@ import (
 // or a holder died.
 const sweepEvery = time.Second
 
-// Config is what a planner needs. Every field is required, but for the last two.
+// Config is what a planner needs. Every field is required up to Stdout.
 type Config struct {
 	Bus    *messages.Bus
 	Loader job.Loader
@@ -38,12 +38,17 @@ type Config struct {
 	Shelf messages.Shelf
 	// Retention is how long a run is kept once it is over. Zero keeps it for ever.
 	Retention time.Duration
+	// Schedules has the planner fire the stored jobs of its groups.
+	Schedules bool
+
+	catalog *catalog
 }
 
 func (c Config) withDefaults() *Config {
 	if c.Shelf == nil {
 		c.Shelf = c.Bus.Shelf()
 	}
+	c.catalog = &catalog{bus: c.Bus, jobs: map[string]*listed{}}
 	return &c
 }
 
@@ -69,6 +74,9 @@ func New(ctx context.Context, config Config) (*Planner, error) {
 // Run leads runs until ctx ends, and then leaves them to other planners.
 func (p *Planner) Run(ctx context.Context) {
 	var work sync.WaitGroup
+	if p.config.Schedules {
+		work.Go(func() { p.schedule(ctx) })
+	}
 	for group, queue := range p.queues {
 		work.Go(func() { p.pull(ctx, queue, &work) })
 		if p.config.Retention > 0 {

@@ -24,7 +24,7 @@ func (p *Planner) expire(ctx context.Context, group string) {
 			err = errors.Join(err, discard(patience, &p.config, id, limit))
 			cancel()
 		}
-		err = errors.Join(err, p.config.Bus.ForgetUnsubmitted(ctx, limit.Add(-time.Minute)))
+		err = errors.Join(err, p.config.Bus.ForgetUnsubmitted(ctx, limit.Add(-time.Minute)), p.config.Bus.ForgetFirings(ctx, limit.Add(-time.Hour)))
 		if err != nil && ctx.Err() == nil {
 			p.config.Log.Warn("cannot clean up after old runs", "error", err)
 		}
@@ -104,8 +104,8 @@ func (r *run) release(ctx context.Context) error {
 func (r *run) close(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
 	defer cancel()
-	keepJob := r.record.Touched && r.record.State != messages.RunSucceeded
-	if r.record.State.Committed() && r.tasks != nil {
+	keepJob := (r.record.Touched || r.isFired()) && r.record.State != messages.RunSucceeded
+	if r.record.State.Committed() && r.record.Touched && r.tasks != nil {
 		patience, cancel := context.WithTimeout(ctx, closeTimeout/2)
 		defer cancel()
 		if err := r.release(patience); err != nil {

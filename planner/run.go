@@ -48,6 +48,9 @@ func (v verdict) Unwrap() error { return v.error }
 // lead takes the run from wherever it stands to its end.
 func (r *run) lead(ctx context.Context) error {
 	err := r.load(ctx)
+	if err == nil && r.isFired() && r.record.Resumes > 0 && !r.record.State.Final() && r.record.Ending != messages.RunCancelled {
+		err = r.untilCancelled(ctx, r.rejoin)
+	}
 	if err == nil && !r.record.State.Final() && r.record.Ending == "" {
 		err = r.advance(ctx)
 	}
@@ -62,6 +65,9 @@ func (r *run) lead(ctx context.Context) error {
 	}
 	if err == nil && r.record.State == messages.RunHooks {
 		err = r.callHooks(ctx)
+	}
+	if err == nil && r.isFired() {
+		err = r.tellJob(ctx)
 	}
 	if err != nil {
 		return err
@@ -113,6 +119,10 @@ func (r *run) advance(ctx context.Context) error {
 		if err := r.untilCancelled(ctx, r.transfer); err != nil {
 			return err
 		}
+		if r.findsNothing() {
+			r.record.Tasks, r.record.Progress = 0, 1
+			return r.end(ctx, messages.RunSucceeded)
+		}
 		// From here on the run only rolls forward, so it cannot be cancelled.
 		r.record.State = messages.RunCommitting
 		if err := r.save(ctx); err != nil {
@@ -122,6 +132,10 @@ func (r *run) advance(ctx context.Context) error {
 	if err := r.callWriter(ctx, engine.Committer.Commit); err != nil {
 		return err
 	}
+	if err := r.letGoMarks(ctx, true); err != nil {
+		return err
+	}
+	r.record.Advanced = r.movesMarks()
 	if err := r.noteFolders(ctx); err != nil {
 		return err
 	}
@@ -134,6 +148,9 @@ func (r *run) transfer(ctx context.Context) error {
 		if err := r.makePlan(ctx); err != nil {
 			return err
 		}
+	}
+	if r.findsNothing() {
+		return nil
 	}
 	if !r.record.Prepared {
 		if err := r.prepare(ctx); err != nil {
@@ -155,7 +172,13 @@ func (r *run) makePlan(ctx context.Context) error {
 	}
 	var plan *job.Plan
 	err := r.retry(ctx, func() (err error) {
-		plan, err = r.job.Plan(ctx, r.host())
+		host := r.host()
+		if r.job.Incremental {
+			if host.Marks, err = r.watermarks().Values(ctx, r.job.Shard()); err != nil {
+				return err
+			}
+		}
+		plan, err = r.job.Plan(ctx, host)
 		return err
 	})
 	if err != nil {
@@ -173,6 +196,9 @@ func (r *run) makePlan(ctx context.Context) error {
 	}
 	r.plan, r.tasks = plan, newDispatcher(r, plan)
 	r.record.State, r.record.Plan, r.record.Splits, r.record.Tasks = messages.RunRunning, planBlob, splitsBlob, plan.Tasks
+	if r.job.Incremental {
+		r.log.Info("reading what is new", "ranges", plan.Source.Notes)
+	}
 	r.log.Info("run planned", "job", r.record.Job, "tasks", plan.Tasks, "channels", plan.Channels)
 	return r.save(ctx)
 }
@@ -180,6 +206,9 @@ func (r *run) makePlan(ctx context.Context) error {
 // prepare is the first step that changes the target.
 func (r *run) prepare(ctx context.Context) error {
 	if err := r.awaitExecutors(ctx); err != nil {
+		return err
+	}
+	if err := r.holdMarks(ctx); err != nil {
 		return err
 	}
 	if err := r.claimTarget(ctx); err != nil {

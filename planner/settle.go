@@ -45,6 +45,11 @@ func (r *run) settle(ctx context.Context) error {
 			return err
 		}
 	}
+	if r.record.TasksKept == 0 && r.record.Unsettled == "" {
+		if err := r.letGoMarks(ctx, false); err != nil {
+			return err
+		}
+	}
 	if err := r.bus.LeaveSources(ctx, r.record.ID); err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func TestALargeRunDoesNotStarveASmallOne(t *testing.T) {
 	first := f.submit("speed: {channel: 200}")
 	<-begun
 	second := f.submit("")
-	for err := error(messages.ErrNotFound); err != nil; _, err = f.client.Bus.Task(t.Context(), second, 1) {
+	for err := messages.ErrNotFound; err != nil; _, err = f.client.Bus.Task(t.Context(), second, 1) {
 		time.Sleep(time.Millisecond)
 	}
 	close(secondQueued)

@@ -16,5 +16,6 @@ func Builtin() engine.Plugins {
 		Readers:   append(hdfs.Readers(), mysql.Reader(), postgresql.Reader(), stream.Reader(), txtfile.Reader()),
 		Writers:   append(hdfs.Writers(), mysql.Writer(), postgresql.Writer(), stream.Writer(), txtfile.Writer()),
 		Databases: []engine.Database{mysql.Database(), postgresql.Database()},
+		Watcher:   hdfs.Watcher,
 	}
 }

@@ -10,13 +10,17 @@ type document struct {
 }
 
 type jobSection struct {
-	Name        string         `json:"name" help:"The name in logs and summaries. By default, the file's name without its extension."`
-	Setting     settingSection `json:"setting"`
-	Content     []raw          `json:"content" opts:"required" help:"A list of one object with a reader and a writer. Only the first entry runs."`
-	Hooks       []raw          `json:"hooks" help:"What follows the run, in order. Each is an object with a type: hive, http, nats or sql."`
-	PreHandler  raw            `json:"preHandler"`
-	PostHandler raw            `json:"postHandler"`
-	JobInfo     raw            `json:"jobInfo"`
+	Name    string         `json:"name" help:"The name in logs and summaries. By default, the file's name without its extension."`
+	Setting settingSection `json:"setting"`
+	Content []raw          `json:"content" opts:"required" help:"A list of one object with a reader and a writer. Only the first entry runs."`
+	Hooks   []raw          `json:"hooks" help:"What follows the run, in order. Each is an object with a type: hive, http, nats or sql."`
+	// The next three are decoded before the rest, which depends on them.
+	Schedule    raw `json:"schedule"`
+	Triggers    raw `json:"triggers"`
+	Variables   raw `json:"variables"`
+	PreHandler  raw `json:"preHandler"`
+	PostHandler raw `json:"postHandler"`
+	JobInfo     raw `json:"jobInfo"`
 }
 
 type contentEntry struct {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -25,6 +26,16 @@ type Submission struct {
 	Dir string `json:"dir"`
 	// Zone is the submitter's time zone, as engine.LoadZone takes it.
 	Zone string `json:"zone"`
+	// Time is what the time variables count from.
+	Time time.Time `json:"time,omitzero"`
+	// Event has the values that came from outside, which are checked and go in only after parsing.
+	Event map[string]string `json:"event,omitempty"`
+	// Stored says that the job is a stored one.
+	Stored bool `json:"stored,omitempty"`
+	// Again says that this is a further pass, which does nothing unless there are new rows.
+	Again bool `json:"again,omitempty"`
+	// Draft lets samples stand in for what only an event will give. Such a job can be checked, but not run.
+	Draft bool `json:"-"`
 }
 
 // File is the name and text of a job file.
@@ -82,5 +93,5 @@ func (f File) parse(variables map[string]string) (*node, error) {
 }
 
 func noValue(written string) string {
-	return fmt.Sprintf(`%s has no value: give it with -p "-D%s=..."`, written, strings.Trim(written, "${}"))
+	return fmt.Sprintf(`%s has no value: give it with -p "-D%s=...", or declare it under "variables" for an event to fill`, written, strings.Trim(written, "${}"))
 }

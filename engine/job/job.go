@@ -38,13 +38,20 @@ type Job struct {
 	// Hooks are in the order in which they run.
 	Hooks []Hook
 
+	Rules   Rules
+	Watches []Watch
+	// Incremental says that a run reads only what lies past its watermarks.
+	Incremental bool
+
 	formats engine.Formats
 	// zone is common.column.timeZone, if set.
 	zone       string
 	submission Submission
-	secrets    []string
-	redactor   redactor
-	folders    engine.Folders
+	// given are the variables of -p, to which submission has the others added.
+	given    map[string]string
+	secrets  []string
+	redactor redactor
+	folders  engine.Folders
 	// The plugins' parameters, to place their errors.
 	readerNode, writerNode *node
 }
@@ -76,17 +83,33 @@ func (l Loader) load(s Submission) (*Job, error) {
 	}
 
 	d := decoder{access: l.Secrets, dir: s.Dir}
+	rules := d.rules(cmp.Or(root.member("job"), root), s)
+	if err := d.err(); err != nil {
+		return nil, err
+	}
+	variables := d.fill(root, s, &rules)
+	if err := d.err(); err != nil {
+		return nil, err
+	}
+	for name, value := range s.Variables {
+		variables[name] = cmp.Or(value, variables[name])
+	}
+	given := s.Variables
+	s.Variables = variables
 	var doc document
 	if d.config(root, reflect.ValueOf(&doc)); len(doc.Job.Content) == 0 {
 		return nil, d.err()
 	}
 	base := path.Base(filepath.ToSlash(s.Job.Name))
-	j := &Job{Name: cmp.Or(doc.Job.Name, strings.TrimSuffix(base, path.Ext(base))), submission: s, folders: l.Folders}
+	j := &Job{Name: cmp.Or(doc.Job.Name, strings.TrimSuffix(base, path.Ext(base))), Rules: rules, submission: s, given: given, folders: l.Folders}
 	if d.err() == nil {
 		j.Settings = d.settings(root, &doc)
 		j.formats, j.zone = d.formats(root, &doc)
 	}
-	d.content(j, l.Plugins, root, &doc)
+	if d.content(j, l.Plugins, root, &doc); d.err() == nil {
+		d.increments(j, root, doc.Job.Name != "" || s.Stored)
+		d.watches(j, doc.Job.Triggers.node, l.Plugins.Watcher)
+	}
 	j.secrets, j.redactor = d.secrets, newRedactor(d.hidden)
 	if err := d.err(); err != nil {
 		return nil, j.redactor.error(err)

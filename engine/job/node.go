@@ -33,6 +33,8 @@ type node struct {
 
 	// resolved says that text has its secrets filled in.
 	resolved bool
+	// bare says that text is a variable with no quotes around it.
+	bare bool
 
 	file   string
 	line   int
@@ -108,7 +110,7 @@ func (n *node) appendJSON(dst []byte) []byte {
 		}
 		return append(bytes.TrimSuffix(dst, []byte(",")), '}')
 	}
-	if n.kind != stringNode && json.Valid([]byte(n.text)) {
+	if (n.kind != stringNode || n.bare) && json.Valid([]byte(n.text)) {
 		return append(dst, n.text...)
 	}
 	return quote(dst, n.text)

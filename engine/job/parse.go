@@ -12,7 +12,10 @@ import (
 
 const maxDepth = 64
 
-var numberWord = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+var (
+	numberWord      = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+	leadingVariable = regexp.MustCompile(`^(?:` + lateVariable.String() + `)`)
+)
 
 // parser reads JSON as leniently as DataX does, which no Go library matches:
 // missing commas, single quotes, bare keys, raw newlines and more escapes.
@@ -112,8 +115,10 @@ func (p *parser) value(n *node, depth int) error {
 		n.text, err = p.quoted()
 		return err
 	case '$':
-		if name := variable.FindString(p.rest); name != "" {
-			return p.fail("%s", noValue(name))
+		if name := leadingVariable.FindString(p.rest); name != "" {
+			n.kind, n.text, n.bare = stringNode, name, true
+			p.advance(len(name))
+			return nil
 		}
 	}
 	switch n.text = p.word(); {

@@ -30,6 +30,8 @@ type Host struct {
 	Stdout io.Writer
 	// Warn gets each distinct warning once, and one at a time.
 	Warn func(text string)
+	// Marks are the watermarks that an incremental job is planned from.
+	Marks map[string]string
 }
 
 // Env returns the plugins' surroundings under a plan, or before one if nil.
@@ -42,7 +44,7 @@ func (j *Job) Env(host Host, plan *Plan) (*engine.Env, error) {
 	if err != nil {
 		return nil, engine.Permanent(err)
 	}
-	env := &engine.Env{Log: host.Log, Formats: j.formats, Dir: j.submission.Dir, Folders: j.folders, Variables: j.submission.Variables, Stdout: host.Stdout}
+	env := &engine.Env{Log: host.Log, Formats: j.formats, Dir: j.submission.Dir, Folders: j.folders, Variables: j.submission.Variables, Stdout: host.Stdout, Marks: host.Marks}
 	env.Formats.Zone = zone
 	var mu sync.Mutex
 	seen := map[string]bool{}

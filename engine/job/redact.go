@@ -1,6 +1,7 @@
 package job
 
 import (
+	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -26,6 +27,13 @@ func (j *Job) PublicVariables() map[string]string {
 			public[name] = value
 		}
 	}
+	return public
+}
+
+// GivenVariables are those of [Job.PublicVariables] that were given as -p gives them.
+func (j *Job) GivenVariables() map[string]string {
+	public := j.PublicVariables()
+	maps.DeleteFunc(public, func(name, _ string) bool { return j.given[name] == "" })
 	return public
 }
 

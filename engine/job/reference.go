@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
@@ -23,7 +24,10 @@ type Key struct {
 }
 
 // Keys lists the keys of a job file outside the plugins' parameters.
-func Keys() []Key { return describe(reflect.TypeFor[document](), "") }
+func Keys() []Key {
+	return slices.Concat(describe(reflect.TypeFor[document](), ""), describe(reflect.TypeFor[scheduleSection](), "job.schedule."),
+		describe(reflect.TypeFor[triggerEntry](), "job.triggers[]."), describe(reflect.TypeFor[declaration](), "job.variables.NAME."))
+}
 
 // PluginKeys lists a plugin's parameters.
 func PluginKeys[T any](plugin engine.Plugin[T]) []Key {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"strings"
 
 	"github.com/dray-sync/dray/engine"
 )
@@ -13,11 +12,7 @@ import (
 // the earlier: they write the same rows to the same target, or each clears it first.
 func (j *Job) Footprint(plan *Plan) string {
 	text := j.writerNode.appendWithoutPassword([]byte(plan.Target.Folder))
-	clears := false
-	if mode := j.writerNode.member("writeMode"); mode != nil {
-		clears = strings.EqualFold(mode.text, "truncate") || strings.EqualFold(mode.text, "overwrite")
-	}
-	if preSQL := j.writerNode.member("preSql"); !clears && (preSQL == nil || len(preSQL.items) == 0) {
+	if preSQL := j.writerNode.member("preSql"); !j.writeModeIs("truncate", "overwrite") && (preSQL == nil || len(preSQL.items) == 0) {
 		text = j.readerNode.appendWithoutPassword(text)
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(text))[:32]

@@ -192,3 +192,7 @@ func (c *conn) SplitKey(expression string, field engine.Field) (sqlread.Key, boo
 	}
 	return key, true
 }
+
+func (c *conn) Epoch(expression string) string { return "UNIX_TIMESTAMP" + expression }
+
+func (c *conn) FromEpoch(seconds int64) string { return fmt.Sprintf("FROM_UNIXTIME(%d)", seconds) }

@@ -38,17 +38,18 @@ type Dialect struct {
 
 // Reader is an [engine.Reader]. A dialect's plugin embeds it and calls Init.
 type Reader struct {
-	Username          string       `json:"username" opts:"required" example:"\"\"" help:"The login."`
-	Password          string       `json:"password" opts:"present,secret" example:"\"\"" help:"Its password."`
-	Connection        []Connection `json:"connection" opts:"required" help:"Shards, all of which are read."`
-	Column            []string     `json:"column" example:"[\"*\"]" help:"Columns or SQL expressions, or a lone *. Required with table."`
-	Where             string       `json:"where" opts:"blank" example:"\"\"" help:"A condition on the tables' rows."`
-	SplitPk           string       `json:"splitPk" opts:"blank" example:"\"\"" help:"The column or expression by which tables are split into tasks. auto takes the primary key."`
-	SplitFactor       int          `json:"splitFactor" default:"5" help:"The most tasks for each channel, where a connection has one table."`
-	Session           []string     `json:"session" help:"Statements to run on each new connection."`
-	PreSQL            []string     `json:"preSql" help:"Probes: a jdbcUrl is used only if each of these queries gives 0."`
-	MandatoryEncoding string       `json:"mandatoryEncoding" opts:"blank" help:"The encoding that the stored text is really in, whatever its column says."`
-	FetchSize         int          `json:"fetchSize" opts:"blank" help:"Ignored: rows are always streamed."`
+	Username          string             `json:"username" opts:"required" example:"\"\"" help:"The login."`
+	Password          string             `json:"password" opts:"present,secret" example:"\"\"" help:"Its password."`
+	Connection        []Connection       `json:"connection" opts:"required" help:"Shards, all of which are read."`
+	Column            []string           `json:"column" example:"[\"*\"]" help:"Columns or SQL expressions, or a lone *. Required with table."`
+	Where             string             `json:"where" opts:"blank" example:"\"\"" help:"A condition on the tables' rows."`
+	SplitPk           string             `json:"splitPk" opts:"blank" example:"\"\"" help:"The column or expression by which tables are split into tasks. auto takes the primary key."`
+	SplitFactor       int                `json:"splitFactor" default:"5" help:"The most tasks for each channel, where a connection has one table."`
+	Session           []string           `json:"session" help:"Statements to run on each new connection."`
+	PreSQL            []string           `json:"preSql" help:"Probes: a jdbcUrl is used only if each of these queries gives 0."`
+	MandatoryEncoding string             `json:"mandatoryEncoding" opts:"blank" help:"The encoding that the stored text is really in, whatever its column says."`
+	FetchSize         int                `json:"fetchSize" opts:"blank" help:"Ignored: rows are always streamed."`
+	Incremental       *engine.Increments `json:"incremental" help:"Reads only the rows that are new since the job's last run."`
 
 	dialect  Dialect
 	parts    []part
@@ -68,6 +69,8 @@ type part struct {
 	// key is where the job names it.
 	key, label   string
 	table, query string
+	// window, while a plan is made, is the condition for the rows that are new.
+	window string
 }
 
 // Init checks the config.
@@ -140,16 +143,23 @@ func trimStatement(sql string) string {
 
 // query reads a part, or those of a table's rows that meet a condition.
 func (r *Reader) query(p part, condition string) string {
-	if p.query != "" {
+	switch {
+	case p.query != "" && condition+p.window == "":
 		return p.query
+	case p.query != "":
+		return r.selectFrom(p, "*", condition)
 	}
 	return r.selectFrom(p, strings.Join(r.Column, "\n, "), condition)
 }
 
 // selectFrom ends each piece of the user's SQL with a newline, in case it ends in a comment.
 func (r *Reader) selectFrom(p part, columns, condition string) string {
-	sql, joint := "SELECT "+columns+"\nFROM "+p.table+"\n", "WHERE"
-	for _, each := range []string{r.Where, condition} {
+	from, where := p.table, r.Where
+	if p.query != "" {
+		from, where = "("+p.query+"\n) dray_query", ""
+	}
+	sql, joint := "SELECT "+columns+"\nFROM "+from+"\n", "WHERE"
+	for _, each := range []string{where, p.window, condition} {
 		if each != "" {
 			sql, joint = sql+joint+" ("+each+"\n) ", "AND"
 		}

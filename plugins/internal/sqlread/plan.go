@@ -18,22 +18,29 @@ func (r *Reader) Plan(ctx context.Context, env *engine.Env, channels int) (*engi
 		env.Warn("where and splitPk are ignored with querySql")
 	}
 	src := &engine.Source{Parts: len(r.parts)}
+	var only *increment
+	if r.Incremental != nil {
+		only, src.Marks = &increment{Reader: r, env: env, src: src}, map[string]engine.Mark{}
+	}
 	for first := 0; first < len(r.parts); {
 		last := first
 		for last < len(r.parts) && r.parts[last].connection == r.parts[first].connection {
 			last++
 		}
-		if err := r.planShard(ctx, env, src, first, last, (channels+len(r.parts)-1)/len(r.parts)); err != nil {
+		if err := r.planShard(ctx, env, src, only, first, last, (channels+len(r.parts)-1)/len(r.parts)); err != nil {
 			return nil, err
 		}
 		first = last
 	}
 	src.Notes = append(src.Notes, "rows are read by "+r.dialect.Path(src.Schema))
+	if only != nil {
+		return src, only.settle(ctx)
+	}
 	return src, nil
 }
 
 // planShard plans the parts from first up to last, which share a connection.
-func (r *Reader) planShard(ctx context.Context, env *engine.Env, src *engine.Source, first, last, channelsEach int) error {
+func (r *Reader) planShard(ctx context.Context, env *engine.Env, src *engine.Source, only *increment, first, last, channelsEach int) error {
 	connection := r.parts[first].connection
 	s, err := r.open(ctx, env, connection, nil)
 	if err != nil {
@@ -51,6 +58,11 @@ func (r *Reader) planShard(ctx context.Context, env *engine.Env, src *engine.Sou
 		if err := r.describe(ctx, s, p, src); err != nil {
 			return err
 		}
+		if only != nil {
+			if p, err = only.narrow(ctx, s.Session, p); err != nil {
+				return err
+			}
+		}
 		cut := splitter{Reader: r, s: s, env: env, part: p, least: channelsEach, most: channelsEach}
 		if last-first == 1 {
 			cut.most *= min(r.SplitFactor, engine.MaxTasks)
@@ -63,7 +75,7 @@ func (r *Reader) planShard(ctx context.Context, env *engine.Env, src *engine.Sou
 			return engine.BadKey("splitPk", "makes more than %d tasks: lower speed.channel or splitFactor, or divide the job", engine.MaxTasks)
 		}
 		for _, each := range ranges {
-			spec, _ := json.Marshal(splitSpec{URL: s.url, Condition: each.condition}) // Plain structs always encode.
+			spec, _ := json.Marshal(splitSpec{URL: s.url, Condition: and(p.window, each.condition)}) // Plain structs always encode.
 			src.Splits = append(src.Splits, engine.Split{Label: p.label + each.label, Part: index, Host: host, Rows: each.rows, Spec: spec})
 		}
 		if len(ranges) == 1 && ranges[0].rows >= largeTask {

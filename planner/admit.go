@@ -1,0 +1,208 @@
+package planner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/engine/job"
+	"github.com/dray-sync/dray/internal/cron"
+	"github.com/dray-sync/dray/messages"
+)
+
+const (
+	// punctual is how late a firing may be noticed without being a misfire, and longestStart how long it may then take to start.
+	punctual     = 2 * time.Second
+	longestStart = time.Minute
+	// firingsPassed is how many firings may be passed over to find one with other variables than those that run.
+	firingsPassed = 256
+)
+
+// scheduleOf is nil for a job without cron.
+func scheduleOf(stored messages.StoredJob) *cron.Schedule {
+	if stored.Rules.Cron == "" {
+		return nil
+	}
+	schedule, _ := cron.Parse(stored.Rules.Cron, zoneOf(stored)) // It was parsed when the job was stored.
+	return schedule
+}
+
+func zoneOf(stored messages.StoredJob) *time.Location {
+	zone, _ := engine.LoadZone(stored.Rules.Zone) // It was loaded when the job was stored.
+	return cmp.Or(zone, time.UTC)
+}
+
+// admission is one try at bringing a job's record up to date. All that it
+// reads, it reads after the record, so its write fails if any of that is stale.
+type admission struct {
+	Jobs
+	job      *messages.StoredJob
+	changed  bool
+	admitted []string
+	// full says that a firing waits for room, which none behind it may take.
+	full bool
+}
+
+// advance notes the firings that are over, and starts those that there is room for.
+// noticed is when a planner's timer for the job rang, if it did.
+func (js Jobs) advance(ctx context.Context, name string, noticed time.Time) error {
+	var mine []string
+	stored, err := js.change(ctx, name, func(stored *messages.StoredJob) (bool, error) {
+		a := &admission{Jobs: js, job: stored}
+		err := a.retire(ctx)
+		if err == nil {
+			a.admitCron(noticed)
+			err = a.admitWaiting(ctx)
+		}
+		mine = append(mine, a.admitted...)
+		return a.changed, err
+	})
+	for _, active := range stored.Active {
+		// Another's firing is left to them for a moment.
+		if err == nil && active.Starting != nil && (slices.Contains(mine, active.Run) || js.now().Sub(active.Admitted).Abs() > punctual) {
+			err = js.start(ctx, stored, active)
+		}
+	}
+	return err
+}
+
+func (a *admission) retire(ctx context.Context) error {
+	var left []messages.Active
+	for _, active := range a.job.Active {
+		outcome, err := a.outcomeOf(ctx, active)
+		switch {
+		case err != nil:
+			return err
+		case !outcome.State.Final():
+			left = append(left, active)
+			continue
+		case active.Starting != nil:
+			if err := a.dequeue(ctx, a.job.Name, active.Starting.Firing); err != nil {
+				return err
+			}
+		}
+		if a.job.Last, a.changed = outcome, true; outcome.State == messages.RunSucceeded {
+			a.job.Succeeded = outcome.Ended
+		}
+	}
+	a.job.Active = left
+	return nil
+}
+
+// outcomeOf has no final state until all of a firing's runs are over and have had their sequel queued.
+func (js Jobs) outcomeOf(ctx context.Context, active messages.Active) (messages.Outcome, error) {
+	outcome := messages.Outcome{Run: active.Runs()[0], State: messages.RunSucceeded}
+	for _, id := range slices.Backward(active.Runs()) {
+		run, err := js.Bus.Run(ctx, id)
+		switch gone := errors.Is(err, messages.ErrNotFound); {
+		case gone && active.Starting == nil: // It is past its retention.
+			continue
+		case gone || err == nil && (!run.State.Final() || !run.Told):
+			return messages.Outcome{}, nil
+		case err != nil:
+			return outcome, err
+		case run.State != messages.RunSucceeded:
+			outcome.Run, outcome.State = id, run.State
+		}
+		if run.Ended.After(outcome.Ended) {
+			outcome.Ended = run.Ended
+		}
+	}
+	return outcome, nil
+}
+
+func (a *admission) admitCron(noticed time.Time) {
+	schedule, now := scheduleOf(*a.job), a.now()
+	if schedule == nil || a.job.Disabled {
+		return
+	}
+	due := schedule.Latest(a.job.Through, now)
+	if due.IsZero() {
+		return
+	}
+	f := messages.Firing{Run: messages.NewRunID(), Cause: messages.Cause{Kind: messages.ByCron, Time: due}}
+	first := schedule.Next(a.job.Through)
+	if first.Before(due) && a.job.Rules.Misfire {
+		f.Cause.Detail = "in place of the firings since " + first.Format(time.DateTime)
+	}
+	onTime := now.Sub(due) <= punctual || !noticed.Before(due) && noticed.Sub(due) <= punctual && now.Sub(due) <= longestStart
+	started := (onTime || a.job.Rules.Misfire) && a.admit(f)
+	if !started && a.job.Rules.Misfire {
+		return
+	}
+	if a.job.Through, a.changed, a.full = due, true, false; !started || first.Before(due) {
+		a.job.Missed++
+	}
+}
+
+func (a *admission) admitWaiting(ctx context.Context) error {
+	empty := true
+	if err := a.Bus.EachFiring(ctx, a.job.Name, messages.AnyLane, func(messages.Firing) bool { empty = false; return false }); empty {
+		return err
+	}
+	for _, lane := range messages.Lanes() {
+		if a.full || a.job.Disabled && (lane == messages.LaneEvent || lane == messages.LanePass) {
+			continue
+		}
+		var considerErr error
+		passed := 0
+		err := a.Bus.EachFiring(ctx, a.job.Name, lane, func(f messages.Firing) bool {
+			considerErr = a.consider(ctx, f)
+			passed++
+			return considerErr == nil && !a.full && passed < firingsPassed+len(a.job.Active)
+		})
+		if err := errors.Join(err, considerErr); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *admission) consider(ctx context.Context, f messages.Firing) error {
+	if slices.ContainsFunc(a.job.Active, func(active messages.Active) bool {
+		return active.Starting != nil && active.Starting.Firing.Key == f.Key
+	}) {
+		return nil
+	}
+	// A second report of an event may have been queued just as the first left the queue.
+	_, seen, err := a.Bus.FiringSeen(ctx, a.job.Name, f)
+	if seen {
+		return a.Bus.RetireFiring(ctx, a.job.Name, f)
+	} else if err == nil {
+		a.admit(f)
+	}
+	return err
+}
+
+func (a *admission) admit(f messages.Firing) bool {
+	active := messages.Active{
+		Run: f.Run, Shards: a.job.Rules.Shards, Values: valuesOf(*a.job, f), Admitted: a.now(),
+		Starting: &messages.Starting{Firing: f, Revision: a.job.Current()},
+	}
+	if a.full = len(a.job.Active) >= cmp.Or(f.Concurrency, a.job.Rules.MaxConcurrent); a.full || clashes(*a.job, active.Values) {
+		return false
+	}
+	a.job.Active, a.admitted, a.changed = append(a.job.Active, active), append(a.admitted, f.Run), true
+	return true
+}
+
+func clashes(stored messages.StoredJob, values string) bool {
+	return slices.ContainsFunc(stored.Active, func(active messages.Active) bool { return active.Values == values })
+}
+
+// valuesOf is the same for two firings that would run the same job.
+func valuesOf(stored messages.StoredJob, f messages.Firing) string {
+	values := map[string]string{}
+	for _, name := range stored.Rules.Times {
+		values[name], _ = job.TimeValue(name, f.Cause.Time.In(zoneOf(stored))) // It had a value when the job was stored.
+	}
+	for _, given := range []map[string]string{f.Inherited, f.Variables, f.Event} {
+		maps.Copy(values, given)
+	}
+	return messages.KeyOf(fmt.Sprintf("%q", values))
+}

@@ -1,0 +1,81 @@
+package planner
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/dray-sync/dray/engine"
+)
+
+func (r *run) watermarks() Watermarks { return Watermarks{Shelf: r.config.Shelf, Job: r.job.Name} }
+
+// findsNothing reports whether this is a further pass with nothing to do.
+func (r *run) findsNothing() bool { return r.job.Again() && !r.movesMarks() }
+
+func (r *run) movesMarks() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(r.plan.Source.Marks)), engine.Mark.Moves)
+}
+
+// eachMark changes the stored watermarks of the run's sources in one step. start is where each stands.
+func (r *run) eachMark(ctx context.Context, change func(stored *Watermark, start *string, planned engine.Mark) error) error {
+	if r.plan == nil || len(r.plan.Source.Marks) == 0 {
+		return nil
+	}
+	return r.watermarks().change(ctx, func(marks []Watermark) ([]Watermark, error) {
+		values, places := valuesFor(marks, r.job.Shard()), map[string]int{}
+		for i, m := range marks {
+			if m.Shard == r.job.Shard() {
+				places[m.Source] = i
+			}
+		}
+		for _, source := range slices.Sorted(maps.Keys(r.plan.Source.Marks)) {
+			at, known := places[source]
+			if !known {
+				at, marks = len(marks), append(marks, Watermark{Shard: r.job.Shard(), Source: source})
+			}
+			var start *string
+			for _, key := range []string{engine.AnySource, source} {
+				if value, found := values[key]; found {
+					start = &value
+				}
+			}
+			if err := change(&marks[at], start, r.plan.Source.Marks[source]); err != nil {
+				return nil, err
+			}
+		}
+		return slices.DeleteFunc(marks, func(m Watermark) bool { return m.Value == nil && m.Holder == "" && m.Source != engine.AnySource }), nil
+	})
+}
+
+// holdMarks keeps other runs from reading the same rows, unless they upsert them.
+func (r *run) holdMarks(ctx context.Context) error {
+	err := r.eachMark(ctx, func(stored *Watermark, start *string, planned engine.Mark) error {
+		switch {
+		case (start == nil) != (planned.From == nil) || start != nil && *start != *planned.From:
+			return engine.Permanent(fmt.Errorf("the watermark of %.200s has moved since this run was planned: run the job again", stored.Source))
+		case stored.Holder != "" && stored.Holder != r.record.ID && !r.job.Upserts():
+			return engine.Permanent(fmt.Errorf("run %s has not finished with the rows past the watermark, so some could land twice: "+
+				"wait for it, or `dray resume %[1]s`, or read them again after `dray jobs watermark %s --release`", stored.Holder, r.job.Name))
+		}
+		stored.Holder = r.record.ID
+		return nil
+	})
+	if engine.IsPermanent(err) {
+		return verdict{err}
+	}
+	return err
+}
+
+// letGoMarks moves the watermarks that the run still holds to its end, if it has committed.
+func (r *run) letGoMarks(ctx context.Context, committed bool) error {
+	return r.eachMark(ctx, func(stored *Watermark, _ *string, planned engine.Mark) error {
+		if stored.Holder == r.record.ID {
+			if stored.Holder = ""; committed {
+				stored.Value = &planned.To
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,73 @@
+package planner
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/dray-sync/dray/messages"
+)
+
+// JobListing is a stored job as lists show it.
+type JobListing struct {
+	Name        string `json:"name"`
+	Group       string `json:"group"`
+	Revision    int    `json:"revision"`
+	Description string `json:"description,omitempty"`
+	Disabled    bool   `json:"disabled"`
+	Trouble     string `json:"trouble,omitempty"`
+	Cron        string `json:"cron,omitempty"`
+	// Triggers has one line for each.
+	Triggers  []string `json:"triggers,omitempty"`
+	Variables []string `json:"variables,omitempty"`
+	Shards    int      `json:"shards"`
+	// Running has the ids of the runs of the active firings.
+	Running   []string         `json:"running,omitempty"`
+	Waiting   int              `json:"waiting"`
+	Missed    int              `json:"missed"`
+	Last      messages.Outcome `json:"last,omitzero"`
+	Succeeded time.Time        `json:"succeeded,omitzero"`
+	Next      time.Time        `json:"next,omitzero"`
+}
+
+// List lists the jobs by name.
+func (js Jobs) List(ctx context.Context) ([]JobListing, error) {
+	byName := map[string]messages.StoredJob{}
+	if _, err := js.Bus.EachChangedJob(ctx, 0, func(stored messages.StoredJob) { byName[stored.Name] = stored }); err != nil {
+		return nil, err
+	}
+	waiting, err := js.Bus.WaitingFirings(ctx)
+	var list []JobListing
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		list = append(list, js.listing(byName[name], waiting))
+	}
+	return list, err
+}
+
+// Describe is a job's entry in List.
+func (js Jobs) Describe(ctx context.Context, stored messages.StoredJob) (JobListing, error) {
+	waiting, err := js.Bus.WaitingFirings(ctx)
+	return js.listing(stored, waiting), err
+}
+
+func (js Jobs) listing(stored messages.StoredJob, waiting map[string]int) JobListing {
+	rules := stored.Rules
+	l := JobListing{
+		Name: stored.Name, Group: stored.Group, Revision: stored.Current().Number, Description: rules.Description, Disabled: stored.Disabled,
+		Cron: rules.Cron, Variables: rules.Declared, Shards: rules.Shards, Waiting: waiting[messages.KeyOf(stored.Name)], Missed: stored.Missed,
+		Trouble: stored.Trouble, Last: stored.Last, Succeeded: stored.Succeeded,
+	}
+	for i, triggers := range [][]string{rules.Subjects, rules.Files, rules.After} {
+		for _, trigger := range triggers {
+			l.Triggers = append(l.Triggers, [...]string{"subject ", "file ", "after "}[i]+trigger)
+		}
+	}
+	for _, active := range stored.Active {
+		l.Running = append(l.Running, active.Runs()...)
+	}
+	if schedule := scheduleOf(stored); schedule != nil && !stored.Disabled {
+		l.Next = schedule.Next(js.now())
+	}
+	return l
+}

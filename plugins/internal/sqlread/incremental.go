@@ -1,0 +1,127 @@
+package sqlread
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+)
+
+// Increments makes a Reader an [engine.Incremental].
+func (r *Reader) Increments() *engine.Increments { return r.Incremental }
+
+// increment narrows the parts of one plan to what is new.
+type increment struct {
+	*Reader
+	env *engine.Env
+	src *engine.Source
+	// settled is when every clock that counts whole seconds has left the one that a watermark is in.
+	settled time.Time
+}
+
+var urlOptions = regexp.MustCompile(`[?;].*`)
+
+// sourceName is what a part's watermark is kept under. All that selects other
+// rows is in it, so that they are never passed over for another's watermark.
+func (c *increment) sourceName(p part) string {
+	name := fmt.Sprintf("%s of %s%s in %s", c.Incremental.Column, p.table, p.query, urlOptions.ReplaceAllString(sqlconn.Redact(c.Connection[p.connection].JdbcURL[0]), ""))
+	if p.table != "" && c.Where != "" {
+		name += " where " + c.Where
+	}
+	return strings.Join(strings.Fields(name), " ")
+}
+
+// narrow gives a part its window, which ends at the largest value that the source has now.
+func (c *increment) narrow(ctx context.Context, s Session, p part) (part, error) {
+	g, err := c.gauge(ctx, s, p)
+	if err != nil {
+		return p, sqlconn.Blame("incremental.column", err)
+	}
+	name, mark := c.sourceName(p), engine.Mark{}
+	for _, key := range []string{engine.AnySource, name} {
+		if from, found := c.env.Marks[key]; found {
+			mark = engine.Mark{From: &from, To: from}
+		}
+	}
+	if mark.From == nil && len(c.env.Marks) > 0 {
+		c.env.Warnf("the job has watermarks, but none for %.200s, which is read from the start", name)
+	}
+	newer, start := "", ""
+	if mark.To != "" {
+		if newer, start, err = g.past(mark.To, c.Incremental.Overlap); err != nil {
+			return p, err
+		}
+	}
+	rows, err := s.Query(ctx, c.selectFrom(p, "MAX("+g.Sampled+")", newer))
+	if err != nil {
+		return p, sqlconn.Blame("incremental.column", err)
+	}
+	if largest := sqlconn.Text(rows[0][0]); largest != "" {
+		if mark.To, err = g.watermark(largest); err != nil {
+			return p, engine.BadKey("incremental.column", "%s: %v", p.label, err)
+		}
+		if g.isTime() && c.Incremental.Overlap == "" && !strings.Contains(mark.To, ".") {
+			c.settled = time.Now().Add(time.Second)
+		}
+	}
+	p.window = "1 = 0"
+	if mark.To != "" {
+		p.window = and(start, g.compare("<=", mark.To))
+	}
+	note := fmt.Sprintf("%s is read for the first time, up to %s %s", p.label, c.Incremental.Column, mark.To)
+	if mark.From == nil {
+		p.window += " OR " + g.Null
+	} else {
+		note = fmt.Sprintf("%s is read from %s %s up to %s", p.label, c.Incremental.Column, *mark.From, mark.To)
+	}
+	if c.src.Marks[name] = mark; len(c.src.Marks) <= notedMarks {
+		c.src.Notes = append(c.src.Notes, note)
+	}
+	return p, nil
+}
+
+const notedMarks = 10
+
+func (c *increment) gauge(ctx context.Context, s Session, p part) (gauge, error) {
+	column := c.Incremental.Column
+	schema, err := s.Describe(ctx, c.selectFrom(p, column, ""))
+	if err != nil {
+		return gauge{}, err
+	}
+	if len(schema) != 1 {
+		return gauge{}, engine.BadKey("incremental.column", "must be one column or expression")
+	}
+	g, ok := newGauge(s, "("+column+")", schema[0])
+	if !ok {
+		return g, engine.BadKey("incremental.column", "%s is of type %s: use a whole or decimal number, a time or text", column, schema[0].Native)
+	}
+	if _, _, err := g.past(g.sample(), c.Incremental.Overlap); err != nil {
+		return g, err
+	}
+	if g.kind == engine.Date && c.Incremental.Overlap == "" {
+		c.env.Warnf(`%s is a date, so rows that are added later on the watermark's day are never read: set "overlap": "1d" and upsert, or leave today out with where`, column)
+	}
+	return g, nil
+}
+
+// settle waits, since a row that is stamped with a watermark's very second after the tasks have read would be lost.
+func (c *increment) settle(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(time.Until(c.settled)):
+		return nil
+	}
+}
+
+// and joins the conditions that are not empty.
+func and(a, b string) string {
+	if a == "" || b == "" {
+		return a + b
+	}
+	return "(" + a + ") AND (" + b + ")"
+}
