@@ -19,6 +19,8 @@ func TestStoredRecordsStayReadable(t *testing.T) {
 	survives[LogLine](t, "testdata/v1/log-line.json")
 	survives[Caps](t, "testdata/v1/caps.json")
 	survives[Usage](t, "testdata/v1/usage.json")
+	survives[StoredJob](t, "testdata/v1/stored-job.json")
+	survives[Attempt](t, "testdata/v1/attempt.json")
 	survives[string](t, "testdata/v1/shelf.json")
 }
 

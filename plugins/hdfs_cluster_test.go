@@ -147,7 +147,7 @@ func TestTicketsExpireDuringAJob(t *testing.T) {
 	}
 	var jobs sync.WaitGroup
 	for _, l := range []lake{byKeytab, byCache, byKeytab.by("swebhdfs")} {
-		job := fmt.Sprintf(`{job: {setting: {speed: {channel: 1, byte: 1500}}, content: [{reader: %s, writer: %s}]}}`,
+		job := fmt.Sprintf(`{job: {setting: {speed: {channel: 1, byte: 1250}}, content: [{reader: %s, writer: %s}]}}`,
 			source.reader("", "text"), l.writer("", "text", "preservePath: true"))
 		jobs.Go(func() {
 			if r := enginetest.Run(t, builtin(), job); r.Err != nil || r.Plan.Tasks != 1 {

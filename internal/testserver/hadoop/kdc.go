@@ -38,7 +38,7 @@ func StartKDC() (*KDC, error) {
   dns_lookup_kdc = false
   rdns = false
   udp_preference_limit = 1
-  clockskew = 2
+  clockskew = 6
 [realms]
   %[1]s = {
     kdc = 127.0.0.1:%s
