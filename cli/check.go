@@ -58,6 +58,10 @@ func (a *app) dryRun(ctx context.Context, submission job.Submission, r *report) 
 			return status, err
 		}
 	}
+	if j.Many {
+		status.State = messages.RunSucceeded
+		return status, a.checkParts(ctx, j, host, r)
+	}
 	plan, err := j.Plan(ctx, host)
 	if err != nil {
 		return status, err
@@ -76,6 +80,37 @@ func (a *app) dryRun(ctx context.Context, submission job.Submission, r *report) 
 	}
 	status.State, status.Tasks = messages.RunSucceeded, plan.Tasks
 	return status, nil
+}
+
+// checkParts plans each table, and prints a line for each.
+func (a *app) checkParts(ctx context.Context, j *job.Job, host job.Host, r *report) error {
+	parts, err := j.Parts(ctx, host)
+	if err != nil {
+		return err
+	}
+	var lines [][]string
+	for _, part := range parts {
+		own, partErr := a.submitterLoader().Load(j.ForPart(part))
+		var plan *job.Plan
+		if partErr == nil {
+			plan, partErr = own.Plan(ctx, host)
+		}
+		if partErr == nil {
+			_, partErr = checkHooks(ctx, own, host, plan)
+		}
+		if partErr != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", part.Label(), partErr))
+			continue
+		}
+		lines = append(lines, []string{part.Label(), fmt.Sprint(len(plan.Target.Schema)), fmt.Sprint(plan.Tasks), strings.Join(plan.Target.Notes, "; ")})
+	}
+	hooks, hooksErr := checkHooks(ctx, j, host, &job.Plan{Zone: "UTC"})
+	if err := errors.Join(err, hooksErr); err != nil {
+		return err
+	}
+	fmt.Fprintf(r.text, "Job %s is ready to run. Nothing was written.\n\n", printable(j.Name))
+	defer fmt.Fprint(r.text, hooks)
+	return printList(r.text, false, lines, "TABLE COLUMNS TASKS TARGET", func(cells []string) []string { return cells })
 }
 
 // checkHooks returns the plan's lines about the hooks.
@@ -108,8 +143,8 @@ func printPlan(out io.Writer, j *job.Job, plan *job.Plan) error {
 	column := func(schema engine.Schema, i int) string {
 		return printable(schema.Label(i) + "\t" + cmp.Or(schema[i].Native, schema[i].Kind.String()))
 	}
-	for i := range plan.Source.Schema {
-		fmt.Fprintf(w, "  %s\t->\t%s\n", column(plan.Source.Schema, i), column(plan.Target.Schema, i))
+	for i := range plan.Shaped {
+		fmt.Fprintf(w, "  %s\t->\t%s\n", column(plan.Shaped, i), column(plan.Target.Schema, i))
 	}
 
 	fmt.Fprintf(w, "\n%s on %s\n", plural(int64(plan.Tasks), "task"), plural(int64(plan.Channels), "channel"))

@@ -90,6 +90,12 @@ func (m *machine) write(name, text string) {
 	m.check(os.WriteFile(filepath.Join(m.dir, name), []byte(text), 0o600))
 }
 
+func (m *machine) read(name string) string {
+	text, err := os.ReadFile(filepath.Join(m.dir, name))
+	m.check(err)
+	return string(text)
+}
+
 func (m *machine) check(err error) {
 	m.Helper()
 	if err != nil {

@@ -137,7 +137,7 @@ func (id stillRunning) Error() string {
 }
 
 func (a *app) keptRunDir(id string) (string, error) {
-	dir, err := a.settings.dataPath("runs", id)
+	dir, err := a.settings.dataPath("runs", messages.RootOf(id))
 	if err != nil {
 		return "", err
 	}

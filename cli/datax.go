@@ -69,4 +69,9 @@ func (d *dataxLines) success(s messages.Status, started time.Time) {
 		fmt.Fprintf(d.out, "%-26s: %19s\n", line[0], line[1])
 	}
 	fmt.Fprintln(d.out)
+	if c.Transformed+c.TransformFailed > 0 {
+		for i, count := range []int64{c.Transformed, c.TransformFailed, c.Filtered} {
+			fmt.Fprintf(d.out, "%-26s: %19d\n", "Transformer"+[...]string{"成功", "失败", "过滤"}[i]+"记录总数", count)
+		}
+	}
 }

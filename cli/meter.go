@@ -52,7 +52,11 @@ func (m *meter) line(s messages.Status) string {
 			text += "  " + time.Duration(float64(span)*(1-last.progress)/gained).Round(time.Second).String() + " left"
 		}
 	}
-	text += fmt.Sprintf("  %d/%d tasks", s.TasksDone, s.Tasks)
+	if s.Parts > 0 {
+		text += fmt.Sprintf("  %d/%d tables", s.PartsDone, s.Parts)
+	} else {
+		text += fmt.Sprintf("  %d/%d tasks", s.TasksDone, s.Tasks)
+	}
 	if s.Counts.Dirty > 0 {
 		text += "  " + count(s.Counts.Dirty) + " dirty"
 	}

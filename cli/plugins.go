@@ -39,6 +39,7 @@ func (a *app) pluginsCommand() *cobra.Command {
 		Args:  arguments(0, 1, "at most one plugin's name"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			plugins := append(references(a.plugins.Readers), references(a.plugins.Writers)...)
+			plugins = append(plugins, references(a.plugins.Transformers)...)
 			for _, hook := range a.loader(nil).Plugins.Hooks {
 				hook.Name += "hook"
 				plugins = append(plugins, references([]engine.Plugin[engine.Hook]{hook})...)

@@ -134,6 +134,15 @@ func (r *report) finish(s messages.Status) error {
 func successSummary(s messages.Status, took time.Duration) string {
 	c := s.Counts
 	text := fmt.Sprintf("Job %s succeeded in %s (run %s, %s)\n", printable(s.Job), duration(took), s.ID, plural(int64(s.Tasks), "task"))
+	if s.Parts > 0 {
+		text += fmt.Sprintf("  tables   %s\n", count(int64(s.Parts)))
+	}
+	if s.Comparison != nil {
+		text += "  verified against the source\n"
+	}
+	if c.Filtered > 0 {
+		text += fmt.Sprintf("  filtered %s\n", plural(c.Filtered, "row"))
+	}
 	if c.UncountedFiles > 0 {
 		text += fmt.Sprintf("  copied   %s, whose rows were not counted; %s in all\n", plural(c.UncountedFiles, "file"), size(float64(c.Bytes)))
 		if c.Read == 0 {
@@ -167,6 +176,10 @@ func failureSummary(s messages.Status) string {
 		text.WriteString("Nothing was changed.\n")
 	case s.Unsettled != "":
 		fmt.Fprintf(&text, "It is not certain which rows stayed in the target: %s\n", s.Unsettled)
+	case s.Parts > 0:
+		fmt.Fprintf(&text, "%d of %s are complete, and %s stayed in all.\n", s.PartsDone, plural(int64(s.Parts), "table"), plural(s.Counts.Written, "row"))
+	case s.TasksKept > 0 && s.Kept == nil:
+		text.WriteString("The data is in place.\n")
 	case s.TasksKept == 0:
 		text.WriteString("No row of this run stayed in the target. What a preSql did is not undone.\n")
 	default:
@@ -176,7 +189,7 @@ func failureSummary(s messages.Status) string {
 			fmt.Fprintf(&text, "  and %d more\n", more)
 		}
 	}
-	if s.Touched && !s.Ended.IsZero() && !strings.HasPrefix(s.Error, planner.ResumeRefusal) {
+	if s.Touched && !s.Ended.IsZero() && !s.IsChild() && !strings.HasPrefix(s.Error, planner.ResumeRefusal) {
 		fmt.Fprintf(&text, "`dray resume %s` runs what is left.\n", s.ID)
 	}
 	return printable(text.String())

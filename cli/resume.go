@@ -37,6 +37,9 @@ func (a *app) resume(ctx context.Context, id string, r *report) (status messages
 	if err := checkRunID(id); err != nil {
 		return status, err
 	}
+	if root := messages.RootOf(id); root != id {
+		return status, fmt.Errorf("run %s is part of run %s: resume that", id, root)
+	}
 	embedded := a.settings.NATSURL == ""
 	if _, err := a.keptRunDir(id); err != nil && embedded {
 		return status, err

@@ -74,6 +74,24 @@ func (b *Batch) Values(row int) []*string {
 	return values
 }
 
+// keep drops the other rows.
+func (b *Batch) keep(stays func(row int) bool, scratch *Column) {
+	kept := make([]int, 0, b.rows)
+	for row := range b.rows {
+		if stays(row) {
+			kept = append(kept, row)
+		}
+	}
+	for i := range b.Columns {
+		scratch.Reset(b.Columns[i].Kind)
+		for _, row := range kept {
+			scratch.AppendFrom(&b.Columns[i], row)
+		}
+		b.Columns[i], *scratch = *scratch, b.Columns[i]
+	}
+	b.rows = len(kept)
+}
+
 // batchPool recycles the batches of one task.
 type batchPool struct{ free chan *Batch }
 

@@ -71,7 +71,7 @@ func (c *caster) apply(b *Batch) error {
 		b.Columns[column.index], column.result = column.result, b.Columns[column.index]
 	}
 	if len(failures) > 0 {
-		c.dropRows(b, failures)
+		b.keep(func(row int) bool { return failures[row].err == nil }, &c.scratch)
 	}
 	return nil
 }
@@ -102,23 +102,6 @@ func (c *caster) castColumn(column *columnCast, b *Batch, failures map[int]castF
 			}
 		}
 	}
-}
-
-func (c *caster) dropRows(b *Batch, failures map[int]castFailure) {
-	kept := make([]int, 0, b.rows)
-	for row := range b.rows {
-		if _, failed := failures[row]; !failed {
-			kept = append(kept, row)
-		}
-	}
-	for i := range b.Columns {
-		c.scratch.Reset(b.Columns[i].Kind)
-		for _, row := range kept {
-			c.scratch.AppendFrom(&b.Columns[i], row)
-		}
-		b.Columns[i], c.scratch = c.scratch, b.Columns[i]
-	}
-	b.rows = len(kept)
 }
 
 func (c *caster) applyOtherWidth(b *Batch) error {

@@ -17,6 +17,9 @@ type Counts struct {
 	DirtyBytes int64 `json:"dirtyBytes"`
 	// UncountedFiles were copied as bytes, and their rows are in no count.
 	UncountedFiles int64 `json:"uncountedFiles,omitempty"`
+	// Transformed counts the rows that passed the transformers or were filtered by them. TransformFailed are among the dirty ones.
+	Transformed     int64 `json:"transformed,omitempty"`
+	TransformFailed int64 `json:"transformFailed,omitempty"`
 }
 
 // Plus adds two tallies.
@@ -24,7 +27,7 @@ func (c Counts) Plus(o Counts) Counts {
 	return Counts{
 		Read: c.Read + o.Read, Written: c.Written + o.Written, Dirty: c.Dirty + o.Dirty,
 		Filtered: c.Filtered + o.Filtered, Bytes: c.Bytes + o.Bytes, DirtyBytes: c.DirtyBytes + o.DirtyBytes,
-		UncountedFiles: c.UncountedFiles + o.UncountedFiles,
+		UncountedFiles: c.UncountedFiles + o.UncountedFiles, Transformed: c.Transformed + o.Transformed, TransformFailed: c.TransformFailed + o.TransformFailed,
 	}
 }
 

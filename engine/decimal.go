@@ -107,6 +107,21 @@ func (d *DecimalParts) Span() (highest, lowest int) {
 	return highest + d.Exponent, lowest + d.Exponent
 }
 
+// AppendPlain appends a finite decimal with no exponent, and no zero that it can do without.
+func (d *DecimalParts) AppendPlain(dst []byte) []byte {
+	highest, lowest := d.Span()
+	if d.Negative && highest >= lowest {
+		dst = append(dst, '-')
+	}
+	for power := max(highest, 0); power >= min(lowest, 0); power-- {
+		if power == -1 {
+			dst = append(dst, '.')
+		}
+		dst = append(dst, byte('0'+d.Digit(power)))
+	}
+	return dst
+}
+
 var errOutOfRange = errors.New("is out of range")
 
 // magnitude is the whole part without its sign; cut tells of a fraction.

@@ -24,6 +24,14 @@ type Env struct {
 	Variables map[string]string
 	// Marks has the watermark of each source of an [Incremental] reader, while it plans.
 	Marks map[string]string
+	// Table is the listed table that this run is for, and Part tells its content entry from the job's others. Either may be empty.
+	Table, Part string
+	// Facts asks a reader's Plan for the lengths, NOT NULL and keys of its fields.
+	Facts bool
+	// Verifying says that the plan is to compare both sides: nothing will be written, and an [Incremental] reader reads everything.
+	Verifying bool
+	// Create lets a writer's Plan create the target that it has found Missing.
+	Create bool
 	// Stdout is safe for concurrent use; each Write lands whole.
 	Stdout io.Writer
 	// Warn adds a warning to the run's summary, once for each distinct text.

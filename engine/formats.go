@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -32,6 +33,12 @@ type Formats struct {
 func (f Formats) Only(p *Pattern) Formats {
 	f.DateTime, f.Date, f.Time, f.Extra, f.onlyPattern = p, p, p, nil, true
 	return f
+}
+
+// Moment gives a date, time or timestamp that is not NULL as a time in the zone.
+func (f Formats) Moment(c *Column, row int) time.Time {
+	m := momentAt(c, row)
+	return time.Unix(m.unix(f.Zone), int64(m.nanos)).In(cmp.Or(f.Zone, time.UTC))
 }
 
 // LoadEncoding finds a character set by the names that Java knows it by. It

@@ -45,6 +45,8 @@ type HookCall struct {
 	// URLs. Both are empty unless the data is committed.
 	Path    string
 	Folders []string
+	// Target is the writer's plan, if Path is set.
+	Target *Target
 	// Done counts the steps that earlier attempts reported to Advance.
 	Done    int
 	Advance func(ctx context.Context, done int) error

@@ -7,8 +7,9 @@ import (
 
 // Plugins is the set of plugins that a binary offers.
 type Plugins struct {
-	Readers []Plugin[Reader]
-	Writers []Plugin[Writer]
+	Readers      []Plugin[Reader]
+	Writers      []Plugin[Writer]
+	Transformers []Plugin[Transformer]
 	// Hooks are named by their type. Databases are those that a hook can run statements on.
 	Hooks     []Plugin[Hook]
 	Databases []Database
@@ -47,6 +48,8 @@ type Plugin[T any] struct {
 	// SameKeysAs names the plugin whose reference serves for this one too.
 	SameKeysAs string
 	New        func() T
+	// Choose, if set, names the plugin that this one stands for, given its parameter as JSON.
+	Choose func(parameter []byte) (string, error)
 }
 
 // Reader is the source side of a job.
@@ -151,6 +154,12 @@ type Target struct {
 	// LocalDirs are folders, which need not exist yet, that every executor must
 	// share with the planner.
 	LocalDirs []string `json:"localDirs,omitempty"`
+	// Channels, if set, is the most tasks that can write at once.
+	Channels int `json:"channels,omitempty"`
+	// Missing says that the target has yet to be created. Plan is then called again with Env.Create.
+	Missing bool `json:"missing,omitempty"`
+	// Layout is how a file writer stores its rows, in the words of Hive's CREATE TABLE.
+	Layout string `json:"layout,omitempty"`
 }
 
 // Attempt is one try at one task.

@@ -62,6 +62,11 @@ type Field struct {
 	// Precision and Scale describe a Decimal. Zero precision means unbounded.
 	Precision int `json:"precision,omitempty"`
 	Scale     int `json:"scale,omitempty"`
+	// Length, NotNull and Key are set where they are known and Env.Facts asks for them. Length is the most
+	// characters or bytes, and Key the place in the primary key, from 1.
+	Length  int  `json:"length,omitempty"`
+	NotNull bool `json:"notNull,omitempty"`
+	Key     int  `json:"key,omitempty"`
 	// EmptyAsNull, on a target's field, casts empty text to NULL.
 	EmptyAsNull bool `json:"emptyAsNull,omitempty"`
 	// SQLCasts, on a target's field, casts as a database would: fractions are
@@ -79,4 +84,15 @@ func (s Schema) Label(i int) string {
 		return s[i].Name
 	}
 	return "#" + strconv.Itoa(i)
+}
+
+// PrimaryKey lists the columns of the primary key, in its order.
+func (s Schema) PrimaryKey() (columns []int) {
+	for i, field := range s {
+		if field.Key > 0 {
+			columns = append(columns, i)
+		}
+	}
+	slices.SortStableFunc(columns, func(a, b int) int { return s[a].Key - s[b].Key })
+	return columns
 }

@@ -15,10 +15,11 @@ const batchesInFlight = 4
 
 // Task is one attempt at moving one split. It runs once.
 type Task struct {
-	Reader Reader
-	Writer Writer
-	Env    *Env
-	Source *Source
+	Reader       Reader
+	Writer       Writer
+	Transformers []Transformer
+	Env          *Env
+	Source       *Source
 	// Attempt needs no Reject: the task supplies it.
 	Attempt Attempt
 	Limits  Limits
@@ -104,7 +105,11 @@ func (t *Task) run(ctx context.Context) (Outcome, error) {
 // read closes batches only after a whole read, so that the writer never takes
 // a broken one for the end.
 func (t *Task) read(ctx context.Context, batches chan<- *Batch) error {
-	caster, err := newCaster(t.Env, t.Source.Schema, t.Attempt.Target, func(row DirtyRow) error { return t.reject(row, 0) })
+	schema, transforms, err := Transformed(t.Env, t.Transformers, t.Source.Schema)
+	if err != nil {
+		return err
+	}
+	caster, err := newCaster(t.Env, schema, t.Attempt.Target, func(row DirtyRow) error { return t.reject(row, 0) })
 	if err != nil {
 		return err
 	}
@@ -131,6 +136,11 @@ func (t *Task) read(ctx context.Context, batches chan<- *Batch) error {
 			return err
 		}
 		t.tally.update(func(p *Progress) { p.Read += int64(rows); p.Bytes += int64(size) })
+		if len(transforms) > 0 {
+			if err := t.transform(b, transforms, &caster.scratch); err != nil {
+				return err
+			}
+		}
 		if !b.IsRaw() {
 			if err := caster.apply(b); err != nil || b.rows == 0 {
 				b.Release()

@@ -26,6 +26,7 @@ type hiveHook struct {
 	Table          string   `json:"table" opts:"required,resolved" help:"The table, perhaps after its database and a dot."`
 	Mode           string   `json:"mode" default:"add" enum:"add,repair,,fold" help:"add names each partition that the run wrote. repair runs MSCK REPAIR TABLE."`
 	PartitionField []string `json:"partitionField" opts:"single,blank" help:"The table's partition columns. Hive is asked for them, so this only catches a mistake before any row moves."`
+	CreateTable    bool     `json:"createTable" help:"Creates a missing table as an external one, from the writer's columns, format and folders."`
 	FileSystem     string   `json:"fileSystem" opts:"blank,resolved" help:"Hive's name for the writer's file system, such as hdfs://warehouse, if it is not defaultFS."`
 
 	quoted string
@@ -49,6 +50,9 @@ func (h *hiveHook) Validate() error {
 }
 
 func (h *hiveHook) Fits(target *engine.Target) error {
+	if _, err := h.createSQL(target); err != nil && h.CreateTable {
+		return err
+	}
 	switch {
 	case h.Mode == "repair":
 	case target.Folder == "":
@@ -86,26 +90,11 @@ func (h *hiveHook) partitionColumns(ctx context.Context, session *hiveserver.Ses
 	return columns, nil
 }
 
-// clause names a folder's partition. Its location ends at the last of its levels.
-func (h *hiveHook) clause(folder string, columns []string) (string, error) {
+// locate gives a folder's file system as Hive knows it, and the steps of its path.
+func (h *hiveHook) locate(folder string) (root string, steps []string) {
 	scheme, rest, _ := strings.Cut(folder, "://")
 	host, path, _ := strings.Cut(rest, "/")
-	steps, deepest, values := strings.Split(path, "/"), 0, make([]string, len(columns))
-	for i, column := range columns {
-		for depth, step := range steps {
-			if level, ok := hivepath.Parse(step); ok && strings.EqualFold(level.Name, column) && level.Value != "" {
-				value, err := hiveserver.PartitionValue(level.Value)
-				if err != nil {
-					return "", err
-				}
-				values[i], deepest = "`"+strings.ReplaceAll(column, "`", "``")+"`="+value, max(deepest, depth)
-			}
-		}
-		if values[i] == "" {
-			return "", fmt.Errorf("%s has no folder %s=…, which %s is partitioned by: put it in the writer's path or partitionBy", folder, column, h.Table)
-		}
-	}
-	root := scheme + "://" + host
+	root = scheme + "://" + host
 	switch {
 	case h.FileSystem != "":
 		root = strings.TrimSuffix(h.FileSystem, "/")
@@ -113,6 +102,27 @@ func (h *hiveHook) clause(folder string, columns []string) (string, error) {
 		root = "" // Hive should reach its own cluster by RPC.
 	case scheme == "s3":
 		root = "s3a://" + host
+	}
+	return root, strings.Split(path, "/")
+}
+
+// clause names a folder's partition. Its location ends at the last of its levels.
+func (h *hiveHook) clause(folder string, columns []string) (string, error) {
+	root, steps := h.locate(folder)
+	deepest, values := 0, make([]string, len(columns))
+	for i, column := range columns {
+		for depth, step := range steps {
+			if level, ok := hivepath.Parse(step); ok && strings.EqualFold(level.Name, column) && level.Value != "" {
+				value, err := hiveserver.PartitionValue(level.Value)
+				if err != nil {
+					return "", err
+				}
+				values[i], deepest = quoteColumn(column)+"="+value, max(deepest, depth)
+			}
+		}
+		if values[i] == "" {
+			return "", fmt.Errorf("%s has no folder %s=…, which %s is partitioned by: put it in the writer's path or partitionBy", folder, column, h.Table)
+		}
 	}
 	return fmt.Sprintf("PARTITION (%s) LOCATION %s", strings.Join(values, ", "), hiveserver.Literal(root+"/"+strings.Join(steps[:deepest+1], "/"))), nil
 }
@@ -125,6 +135,9 @@ func (h *hiveHook) Check(ctx context.Context, env *engine.Env, target *engine.Ta
 	defer session.Close()
 	columns, err := h.partitionColumns(ctx, session)
 	switch {
+	case engine.IsPermanent(err) && h.CreateTable:
+		sql, err := h.createSQL(target)
+		return "the table is missing, and is made by: " + sql, err
 	case err != nil:
 		return "", err
 	case len(columns) == 0:
@@ -152,6 +165,12 @@ func (h *hiveHook) Call(ctx context.Context, env *engine.Env, call *engine.HookC
 	}
 	defer session.Close()
 	columns, err := h.partitionColumns(ctx, session)
+	if engine.IsPermanent(err) && h.CreateTable && call.Target != nil {
+		sql, _ := h.createSQL(call.Target) // Fits has made it.
+		if err = session.Exec(ctx, sql); err == nil {
+			columns, err = h.partitionColumns(ctx, session)
+		}
+	}
 	switch {
 	case err != nil:
 		return err

@@ -16,14 +16,13 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/httpretry"
 )
 
 const (
@@ -174,8 +173,8 @@ func (h *httpHook) Call(ctx context.Context, env *engine.Env, call *engine.HookC
 	body, err := io.ReadAll(io.LimitReader(reply.Body, maxReply))
 	answer := fmt.Errorf("%s answers %s: %.300q", h.server, reply.Status, body)
 	switch code := reply.StatusCode; {
-	case code == http.StatusRequestTimeout, code == http.StatusTooManyRequests, code >= http.StatusInternalServerError:
-		return &engine.Outage{Err: answer, Lasts: retryAfter(reply.Header.Get("Retry-After"))}
+	case httpretry.Passing(code):
+		return &engine.Outage{Err: answer, Lasts: httpretry.After(reply)}
 	case code >= http.StatusMultipleChoices:
 		return engine.Permanent(answer)
 	case h.Expect == nil:
@@ -186,14 +185,4 @@ func (h *httpHook) Call(ctx context.Context, env *engine.Env, call *engine.HookC
 		return engine.Permanent(fmt.Errorf("%w, which lacks what expect asks for, %.200s", answer, h.Expect))
 	}
 	return nil
-}
-
-func retryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if at, err := http.ParseTime(header); err == nil {
-		return (time.Until(at) + time.Second - 1).Truncate(time.Second)
-	}
-	return 0
 }

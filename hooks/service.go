@@ -153,7 +153,7 @@ func (s *Service) attempt(ctx context.Context, id string, claim *messages.Claim[
 		if err != nil {
 			return err
 		}
-		made.Path = plan.Target.Folder
+		made.Path, made.Target = plan.Target.Folder, &plan.Target
 		if made.Folders, err = messages.GetBlob[[]string](ctx, s.Bus, run.Folders); err != nil {
 			return err
 		}

@@ -64,7 +64,7 @@ func (b *Bus) OnStatus(run string, handle func(Status)) (stop func(), err error)
 
 // OnCancel listens for RequestCancel.
 func (b *Bus) OnCancel(run string, handle func()) (stop func(), err error) {
-	return listen(b, cancelSubjects+run, func(Ticket, *nats.Msg) { handle() })
+	return listen(b, cancelSubjects+RootOf(run), func(Ticket, *nats.Msg) { handle() })
 }
 
 // PublishStop tells executors to give up their attempts at a run's tasks.

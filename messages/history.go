@@ -20,21 +20,29 @@ func endedKey(run Run) string {
 // CloseRun takes a run that is over away from the planners. Unless there is more
 // to do with it, it loses its blobs, and with them the job's passwords.
 func (b *Bus) CloseRun(ctx context.Context, run Run, keepJob bool) error {
-	if err := create(ctx, b.state, endedKey(run), Ticket{Run: run.ID}); err != nil {
-		return err
+	if !run.IsChild() {
+		if err := create(ctx, b.state, endedKey(run), Ticket{Run: run.ID}); err != nil {
+			return err
+		}
 	}
 	if !keepJob {
 		if err := b.state.purge(ctx, blobPrefix(run.ID)+">"); err != nil {
 			return err
 		}
 	}
+	if run.IsChild() {
+		return nil
+	}
 	return b.state.purge(ctx, openPrefix(run.Group)+run.ID)
 }
 
-// EachRun visits the runs, the latest first, until visit returns false.
+// EachRun visits the runs that are no children, the latest first, until visit returns false.
 func (b *Bus) EachRun(ctx context.Context, visit func(Run) bool) error {
 	ids, err := b.state.list(ctx, runKey(""))
 	for _, id := range slices.Backward(ids) {
+		if RootOf(id) != id {
+			continue
+		}
 		run, err := b.Run(ctx, id)
 		if errors.Is(err, ErrNotFound) {
 			continue

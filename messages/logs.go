@@ -65,7 +65,9 @@ func (h logHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
 	h.Handler = h.Handler.WithAttrs(attrs)
 	for _, attr := range attrs {
 		if attr.Key == "run" && IsRunID(attr.Value.String()) {
-			h.run = attr.Value.String()
+			if h.run = RootOf(attr.Value.String()); h.run != attr.Value.String() {
+				h.attrs = append(slices.Clip(h.attrs), attr)
+			}
 		} else {
 			h.attrs = append(slices.Clip(h.attrs), attr)
 		}

@@ -10,6 +10,9 @@ import (
 // Reopen hands a run back to the planners, to do what it has left. It waits
 // until no planner holds the run, and leaves one that succeeded as it is.
 func (b *Bus) Reopen(ctx context.Context, id string) error {
+	if RootOf(id) != id {
+		return fmt.Errorf("run %s is part of run %s: resume that", id, RootOf(id))
+	}
 	// The planner that ended the run may still be closing it.
 	held, err := b.waitFor(ctx, runKey(id))
 	if err != nil {
@@ -37,22 +40,28 @@ func (b *Bus) reopen(ctx context.Context, seen Run) error {
 	}
 	_, err := update(ctx, b.state, runKey(seen.ID), func(run *Run) error {
 		*run = seen
-		switch run.Ending {
-		case RunSucceeded:
-			run.State = RunHooks
-		case RunFailed, RunCancelled:
-			if !run.State.Final() && run.State != RunHooks {
-				run.Unsettled = "the run was killed while it ended"
-			}
-			run.State, run.Resuming, run.Ending = RunRunning, run.Ending, ""
-		default:
-			if run.Resuming == "" {
-				run.Resuming = run.State
-			}
-		}
-		run.Told = false
-		run.Error, run.Waiting, run.Ended, run.Resumes, run.Term = "", "", time.Time{}, seen.Resumes+1, seen.Term+1
+		run.Reopen()
+		run.Term++
 		return nil
 	})
 	return err
+}
+
+// Reopen makes the record that of a run which is to go on.
+func (r *Run) Reopen() {
+	switch r.Ending {
+	case RunSucceeded:
+		r.State = RunHooks
+	case RunFailed, RunCancelled:
+		if !r.State.Final() && r.State != RunHooks {
+			r.Unsettled = "the run was killed while it ended"
+		}
+		r.State, r.Resuming, r.Ending = RunRunning, r.Ending, ""
+	default:
+		if r.Resuming == "" {
+			r.Resuming = r.State
+		}
+	}
+	r.Told = false
+	r.Error, r.Waiting, r.Ended, r.Resumes = "", "", time.Time{}, r.Resumes+1
 }

@@ -3,6 +3,8 @@ package messages
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
+	"fmt"
 	"regexp"
 	"strings"
 	"time"
@@ -47,6 +49,14 @@ type Run struct {
 	// Notes are the writer's intents and manifests.
 	Notes map[string]Blob `json:"notes,omitempty"`
 
+	// PartList has the tables of a run that has many, and Verifies says that it may have children that verify it.
+	PartList Blob `json:"partList,omitzero"`
+	Verifies bool `json:"verifies,omitempty"`
+	// Round is the parent's Resumes, when a child last began or went on.
+	Round int `json:"round,omitempty"`
+	// Committed is set once the rows are in place, if they are then verified.
+	Committed bool `json:"committed,omitempty"`
+
 	Prepared bool `json:"prepared,omitempty"`
 	// Ending is the state that the run takes once its tasks are stopped and its hooks called.
 	Ending RunState `json:"ending,omitempty"`
@@ -83,6 +93,11 @@ type Status struct {
 	Progress float64 `json:"progress"`
 	Waits    Waits   `json:"waits"`
 
+	// Parts counts the tables or content entries of a job that has many, and PartsDone those that succeeded.
+	Parts     int `json:"parts,omitempty"`
+	PartsDone int `json:"partsDone,omitempty"`
+	// Comparison is what verifying found.
+	Comparison json.RawMessage `json:"comparison,omitempty"`
 	// Advanced says that an incremental run has moved its watermark.
 	Advanced bool `json:"advanced,omitempty"`
 	// Touched says that the target may have been changed.
@@ -171,6 +186,9 @@ func (b *Bus) RequeueOrphans(ctx context.Context, group string) error {
 
 // RequestCancel asks a run's planner, present or future, to cancel it.
 func (b *Bus) RequestCancel(ctx context.Context, id string) error {
+	if RootOf(id) != id {
+		return fmt.Errorf("run %s is part of run %s: cancel that", id, RootOf(id))
+	}
 	if err := create(ctx, b.state, cancelKey(id), Ticket{Run: id}); err != nil {
 		return err
 	}
@@ -178,7 +196,7 @@ func (b *Bus) RequestCancel(ctx context.Context, id string) error {
 	return nil
 }
 
-// CancelRequested reports whether RequestCancel was called for the run.
+// CancelRequested reports whether RequestCancel was called for the run, or for its parent.
 func (b *Bus) CancelRequested(ctx context.Context, id string) (bool, error) {
-	return b.state.has(ctx, cancelKey(id))
+	return b.state.has(ctx, cancelKey(RootOf(id)))
 }

@@ -35,6 +35,9 @@ type Counts struct {
 	DirtyBytes int64 `json:"dirtyBytes"`
 	// UncountedFiles were copied as bytes, and their rows are in no count.
 	UncountedFiles int64 `json:"uncountedFiles,omitempty"`
+	// Transformed counts the rows that passed the transformers or were filtered by them. TransformFailed are among the dirty ones.
+	Transformed     int64 `json:"transformed,omitempty"`
+	TransformFailed int64 `json:"transformFailed,omitempty"`
 }
 
 // DirtyRow is a row that was left out, field for field as the engine has it.

@@ -39,6 +39,8 @@ type dispatcher struct {
 	doneWeight float64
 
 	sources sources
+	// freed says that another part of the job has given up a channel.
+	freed chan struct{}
 	// idleSweeps counts those in a row at which tasks were queued and none ran.
 	idleSweeps int
 }
@@ -55,7 +57,7 @@ func newDispatcher(r *run, plan *job.Plan) *dispatcher {
 	return &dispatcher{
 		run: r, splits: splits, channels: plan.Channels, weights: newWeights(splits),
 		fresh: interleave(splits), inFlight: map[int]*flight{}, done: map[int]engine.Outcome{},
-		reset: map[int]messages.Task{}, sources: sources{booked: map[string]int{}},
+		reset: map[int]messages.Task{}, freed: make(chan struct{}, 1), sources: sources{booked: map[string]int{}},
 	}
 }
 
@@ -106,6 +108,7 @@ func (d *dispatcher) dispatch(ctx context.Context) error {
 		return err
 	}
 	defer stopSharing()
+	defer d.share.hold(d, -1)
 	sweeps, statuses := time.NewTicker(sweepEvery), time.NewTicker(statusEvery)
 	defer sweeps.Stop()
 	defer statuses.Stop()
@@ -119,13 +122,14 @@ func (d *dispatcher) dispatch(ctx context.Context) error {
 			err = ctx.Err()
 		case event := <-events:
 			err = d.hear(ctx, event)
+		case <-d.freed:
 		case <-sweeps.C:
 			if err = d.sweep(ctx); err == nil {
 				err = d.saveProgress(ctx)
 			}
 		case <-statuses.C:
 			d.tally()
-			d.bus.PublishStatus(d.record.Status)
+			d.publish()
 		}
 	}
 	if d.tally(); err != nil {
@@ -150,7 +154,7 @@ func (d *dispatcher) topUp(ctx context.Context) error {
 	}
 	wasFull := d.sources.full
 	d.sources.full = map[string]bool{}
-	for at := 0; at < min(len(d.fresh), lookAhead) && len(d.inFlight) < d.channels && unclaimed < maxUnclaimed; {
+	for at := 0; at < min(len(d.fresh), lookAhead) && len(d.inFlight) < d.channels && unclaimed < maxUnclaimed && d.share.take(d); {
 		index := d.fresh[at]
 		admitted, err := d.admit(ctx, index)
 		if admitted {
@@ -164,7 +168,7 @@ func (d *dispatcher) topUp(ctx context.Context) error {
 			return err
 		}
 	}
-	if len(d.inFlight) == 0 && len(d.lonely) > 0 && len(d.fresh) == 0 {
+	if len(d.inFlight) == 0 && len(d.lonely) > 0 && len(d.fresh) == 0 && d.share.take(d) {
 		task := d.lonely[0]
 		admitted, err := d.admit(ctx, task.Index)
 		if admitted {
@@ -174,6 +178,7 @@ func (d *dispatcher) topUp(ctx context.Context) error {
 			return err
 		}
 	}
+	d.share.hold(d, len(d.inFlight))
 	return d.rebook(ctx, wasFull)
 }
 

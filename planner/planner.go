@@ -114,14 +114,11 @@ func (p *Planner) take(ctx context.Context, id string, ack func()) {
 	}
 	if err == nil {
 		defer claim.Release()
-		held, letGo := context.WithCancel(claim.Context())
-		defer letGo()
-		defer context.AfterFunc(ctx, letGo)()
 		r := &run{config: &p.config, bus: p.config.Bus, claim: claim, record: record, log: log}
 		if record.Term > 1 && !record.State.Final() && record.Resuming == "" {
 			log.Info("run taken over", "state", record.State)
 		}
-		err = r.lead(held)
+		err = r.leadWhileHeld(ctx)
 	}
 	if err != nil && !errors.Is(err, messages.ErrTaken) && ctx.Err() == nil {
 		log.Warn("left the run to be taken over", "error", err)

@@ -24,11 +24,16 @@ func (r *run) claimTarget(ctx context.Context) error {
 
 // resume readies a reopened run to go on, or refuses. Every step may be repeated.
 func (r *run) resume(ctx context.Context) error {
-	if r.record.Touched {
+	if r.record.Touched && !r.record.Committed {
 		err := r.restart(ctx)
 		if v, ok := errors.AsType[verdict](err); ok {
 			return verdict{fmt.Errorf("%s: %w", ResumeRefusal, v)}
 		} else if err != nil {
+			return err
+		}
+	}
+	if r.tasks != nil && r.job.Verifying() {
+		if err := r.resetTasks(ctx, true); err != nil {
 			return err
 		}
 	}

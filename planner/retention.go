@@ -54,7 +54,11 @@ func discard(ctx context.Context, config *Config, id string, limit time.Time) er
 	if err := r.save(ctx); err != nil {
 		return err
 	}
-	if err := r.clearTarget(ctx); err != nil {
+	err = r.clearTarget(ctx)
+	for _, child := range record.Children() {
+		err = errors.Join(err, discard(ctx, config, child, time.Time{}))
+	}
+	if err != nil {
 		// A target that is gone for good must not keep the run for ever.
 		if limit.IsZero() || record.Ended.After(limit.Add(-config.Retention)) {
 			return fmt.Errorf("run %s: %w", id, err)
@@ -95,7 +99,7 @@ func (r *run) clearTarget(ctx context.Context) error {
 // release drops the run's bookkeeping in the target.
 func (r *run) release(ctx context.Context) error {
 	return r.callWriter(ctx, func(c engine.Committer, ctx context.Context, env *engine.Env, run *engine.Run) error {
-		run.Fence, run.Abandoned = nil, !r.record.State.Committed()
+		run.Fence, run.Abandoned = nil, !r.record.State.Committed() && !r.record.Committed
 		return c.Release(ctx, env, run)
 	})
 }
@@ -104,7 +108,7 @@ func (r *run) release(ctx context.Context) error {
 func (r *run) close(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
 	defer cancel()
-	keepJob := (r.record.Touched || r.isFired()) && r.record.State != messages.RunSucceeded
+	keepJob := (r.record.Touched || r.isFired() || r.record.IsChild()) && r.record.State != messages.RunSucceeded
 	if r.record.State.Committed() && r.record.Touched && r.tasks != nil {
 		patience, cancel := context.WithTimeout(ctx, closeTimeout/2)
 		defer cancel()

@@ -37,6 +37,10 @@ type run struct {
 	job   *job.Job
 	plan  *job.Plan
 	tasks *dispatcher
+
+	// share is set if the run has parts or is one, and observe if it is one.
+	share   *share
+	observe func(messages.Status)
 }
 
 // verdict marks an error as the run's own, which ends it. Any other error is
@@ -44,6 +48,13 @@ type run struct {
 type verdict struct{ error }
 
 func (v verdict) Unwrap() error { return v.error }
+
+func (r *run) leadWhileHeld(ctx context.Context) error {
+	held, letGo := context.WithCancel(r.claim.Context())
+	defer letGo()
+	defer context.AfterFunc(ctx, letGo)()
+	return r.lead(held)
+}
 
 // lead takes the run from wherever it stands to its end.
 func (r *run) lead(ctx context.Context) error {
@@ -110,6 +121,9 @@ func (r *run) unlessClosed(err error) error {
 }
 
 func (r *run) advance(ctx context.Context) error {
+	if r.job.Many {
+		return r.advanceParts(ctx)
+	}
 	if r.record.Resuming != "" {
 		if err := r.resume(ctx); err != nil {
 			return err
@@ -118,6 +132,9 @@ func (r *run) advance(ctx context.Context) error {
 	if r.record.State != messages.RunCommitting {
 		if err := r.untilCancelled(ctx, r.transfer); err != nil {
 			return err
+		}
+		if r.job.Verifying() {
+			return r.compare(ctx)
 		}
 		if r.findsNothing() {
 			r.record.Tasks, r.record.Progress = 0, 1
@@ -129,6 +146,21 @@ func (r *run) advance(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := r.commit(ctx); err != nil {
+		return err
+	}
+	if r.record.Progress = 1; r.job.Settings.Verify {
+		if err := r.verifyWritten(ctx); err != nil {
+			return err
+		}
+	}
+	return r.conclude(ctx, messages.RunSucceeded)
+}
+
+func (r *run) commit(ctx context.Context) error {
+	if r.record.Committed {
+		return nil
+	}
 	if err := r.callWriter(ctx, engine.Committer.Commit); err != nil {
 		return err
 	}
@@ -136,11 +168,7 @@ func (r *run) advance(ctx context.Context) error {
 		return err
 	}
 	r.record.Advanced = r.movesMarks()
-	if err := r.noteFolders(ctx); err != nil {
-		return err
-	}
-	r.record.Progress = 1
-	return r.conclude(ctx, messages.RunSucceeded)
+	return r.noteFolders(ctx)
 }
 
 func (r *run) transfer(ctx context.Context) error {
@@ -173,6 +201,7 @@ func (r *run) makePlan(ctx context.Context) error {
 	var plan *job.Plan
 	err := r.retry(ctx, func() (err error) {
 		host := r.host()
+		host.MayCreate = true
 		if r.job.Incremental {
 			if host.Marks, err = r.watermarks().Values(ctx, r.job.Shard()); err != nil {
 				return err
@@ -205,7 +234,7 @@ func (r *run) makePlan(ctx context.Context) error {
 
 // prepare is the first step that changes the target.
 func (r *run) prepare(ctx context.Context) error {
-	if err := r.awaitExecutors(ctx); err != nil {
+	if err := r.awaitExecutors(ctx); err != nil || r.job.Verifying() {
 		return err
 	}
 	if err := r.holdMarks(ctx); err != nil {
@@ -276,18 +305,26 @@ func (r *run) waitFor(reason string) {
 		r.log.Info(reason)
 	}
 	r.record.Waiting = reason
-	r.bus.PublishStatus(r.record.Status)
+	r.publish()
+}
+
+func (r *run) publish() {
+	r.mu.Lock()
+	status := r.record.Status
+	r.mu.Unlock()
+	if r.bus.PublishStatus(status); r.observe != nil {
+		r.observe(status)
+	}
 }
 
 // save stores the record, if this planner still leads the run.
 func (r *run) save(ctx context.Context) error {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	if err := r.claim.Update(ctx, func(stored *messages.Run) { *stored = r.record }); err != nil {
-		return err
+	err := r.claim.Update(ctx, func(stored *messages.Run) { *stored = r.record })
+	if r.mu.Unlock(); err == nil {
+		r.publish()
 	}
-	r.bus.PublishStatus(r.record.Status)
-	return nil
+	return err
 }
 
 func (r *run) end(ctx context.Context, state messages.RunState) error {

@@ -34,7 +34,15 @@ func (r *run) decideEnding(ctx context.Context, cause error) error {
 // settle stops a failed or cancelled run's tasks, and finds out which rows stay.
 func (r *run) settle(ctx context.Context) error {
 	switch {
-	case !r.record.Touched:
+	case r.record.Committed:
+		r.record.TasksKept = r.record.Tasks
+	case r.tasks != nil && r.job.Verifying():
+		counts := r.record.Counts
+		if err := r.tasks.stop(ctx); err != nil {
+			return err
+		}
+		r.record.Counts = counts
+	case !r.record.Touched || r.record.PartList != (messages.Blob{}):
 	case r.tasks == nil:
 		r.record.Unsettled = "this planner cannot load the run"
 	default:

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/dray-sync/dray/engine"
@@ -12,9 +13,13 @@ const speedBurst = time.Second
 
 // shareSpeed books every batch of the run against its one limit, until stop.
 func (d *dispatcher) shareSpeed() (stop func(), err error) {
-	pace := &engine.Pace{Rate: d.job.Settings.Speed(), Burst: speedBurst}
-	if pace.Rate == (engine.Rate{}) {
+	if d.job.Settings.Speed() == (engine.Rate{}) {
 		return func() {}, nil
 	}
-	return d.bus.OnSpend(d.record.ID, func(s messages.Spend) time.Duration { return pace.Take(s.Rows, s.Bytes) })
+	limit := cmp.Or(d.share, d.newShare())
+	return d.bus.OnSpend(d.record.ID, func(s messages.Spend) time.Duration { return limit.spend(s.Rows, s.Bytes) })
+}
+
+func (r *run) newShare() *share {
+	return &share{channels: r.job.Settings.Channels, held: map[*dispatcher]int{}, pace: engine.Pace{Rate: r.job.Settings.Speed(), Burst: speedBurst}}
 }

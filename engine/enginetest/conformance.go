@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -27,6 +28,10 @@ type Store struct {
 	// Leftovers lists what only an unfinished run should have: staging files,
 	// ledger rows, open sessions or transactions.
 	Leftovers func() []string
+	// Waits says that an attempt cannot end the one before it, and waits for it instead.
+	Waits bool
+	// Respell, if set, gives what a value comes back as, where the store has no other way to keep it.
+	Respell func(field engine.Field, value string) string
 }
 
 // Conformance holds a reader and a writer to what every plugin promises.
@@ -161,7 +166,7 @@ func (s *suite) finish(d *Driver) {
 	slices.SortFunc(got, func(a, b []string) int { return cmp.Or(len(a[0])-len(b[0]), strings.Compare(a[0], b[0])) })
 	for row, want := range s.table.Rows {
 		for i := range want {
-			if got[row][i] != want[i] {
+			if respell := s.store.Respell; got[row][i] != want[i] && (respell == nil || got[row][i] != respell(s.table.Schema[i], want[i])) {
 				s.Fatalf("row %d, %s: read back %.80q, want %.80q", row, s.table.Schema.Label(i), got[row][i], want[i])
 			}
 		}
@@ -228,17 +233,28 @@ func (s *suite) rerun() {
 func (s *suite) staleAttempt() {
 	d := s.startWriting()
 	var frozen atomic.Bool
-	var successor error
+	successor := make(chan error, 1)
 	d.BeforeCommit = func(task int) error {
 		if frozen.CompareAndSwap(false, true) {
-			_, successor = d.Attempt(s.Context(), task)
+			ended := make(chan struct{})
+			go func() {
+				_, err := d.Attempt(s.Context(), task)
+				successor <- err
+				close(ended)
+			}()
+			for s.store.Waits && d.notes.owner(task) < 2 {
+				time.Sleep(time.Millisecond)
+			}
+			if !s.store.Waits {
+				<-ended
+			}
 		}
 		return nil
 	}
 	if _, err := d.Attempt(s.Context(), 0); !errors.Is(err, engine.ErrFenced) {
 		s.Fatalf("the stale attempt gave %v", err)
 	}
-	s.must(successor)
+	s.must(<-successor)
 	s.finish(d)
 }
 

@@ -86,7 +86,7 @@ func Start(t testing.TB, plugins engine.Plugins, jobText string) (*Driver, error
 }
 
 func (d *Driver) host() job.Host {
-	return job.Host{Log: slog.New(slog.DiscardHandler), Stdout: driverOutput{d}, Warn: func(text string) {
+	return job.Host{Log: slog.New(slog.DiscardHandler), Stdout: driverOutput{d}, MayCreate: true, Warn: func(text string) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		if !slices.Contains(d.warnings, text) {

@@ -32,6 +32,12 @@ func (f *fences) take(task int) *fence {
 	return &fence{all: f, task: task, number: f.owners[task]}
 }
 
+func (f *fences) owner(task int) int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.owners[task]
+}
+
 type fence struct {
 	all          *fences
 	task, number int

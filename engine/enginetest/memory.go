@@ -33,15 +33,9 @@ type Memory struct {
 
 // With returns the plugins with this table's reader and writer added.
 func (m *Memory) With(plugins engine.Plugins) engine.Plugins {
-	return engine.Plugins{
-		Readers: append([]engine.Plugin[engine.Reader]{{
-			Name: "memoryreader", New: func() engine.Reader { return &memoryReader{m} },
-		}}, plugins.Readers...),
-		Writers: append([]engine.Plugin[engine.Writer]{{
-			Name: "memorywriter", New: func() engine.Writer { return &memoryWriter{m} },
-		}}, plugins.Writers...),
-		Hooks: plugins.Hooks,
-	}
+	plugins.Readers = append([]engine.Plugin[engine.Reader]{{Name: "memoryreader", New: func() engine.Reader { return &memoryReader{m} }}}, plugins.Readers...)
+	plugins.Writers = append([]engine.Plugin[engine.Writer]{{Name: "memorywriter", New: func() engine.Writer { return &memoryWriter{m} }}}, plugins.Writers...)
+	return plugins
 }
 
 // Written returns the rows that the writer's tasks committed, in task order.

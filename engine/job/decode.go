@@ -72,6 +72,7 @@ func (d *decoder) value(n *node, v reflect.Value, k key) {
 		v.Set(reflect.ValueOf(raw{n}))
 	case v.Type() == reflect.TypeFor[json.RawMessage]():
 		d.skips(n, k)
+		d.noteSecretsBelow(n, k)
 		v.SetBytes(n.appendJSON(nil))
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))

@@ -12,7 +12,7 @@ type document struct {
 type jobSection struct {
 	Name    string         `json:"name" help:"The name in logs and summaries. By default, the file's name without its extension."`
 	Setting settingSection `json:"setting"`
-	Content []raw          `json:"content" opts:"required" help:"A list of one object with a reader and a writer. Only the first entry runs."`
+	Content []raw          `json:"content" opts:"required" help:"Objects with a reader, a writer and perhaps a list of transformers. Only the first runs, unless setting.allContent is set."`
 	Hooks   []raw          `json:"hooks" help:"What follows the run, in order. Each is an object with a type: hive, http, nats or sql."`
 	// The next three are decoded before the rest, which depends on them.
 	Schedule    raw `json:"schedule"`
@@ -49,10 +49,11 @@ type settingSection struct {
 	Retry  struct {
 		Attempts *int `json:"attempts" help:"How often a task is tried when it meets a passing fault. By default 3."`
 	} `json:"retry"`
-	Timeout      string `json:"timeout" opts:"blank" help:"The longest that one attempt at a task may take, such as 90s or 2h."`
-	StallTimeout string `json:"stallTimeout" opts:"blank" default:"1h" help:"An attempt that moves no row for this long is ended, as by a passing fault."`
-	KeyVersion   string `json:"keyVersion" opts:"blank" help:"The DataX key that decrypts the keys written with a leading *, such as *password."`
-	AllContent   bool   `json:"allContent"`
+	Timeout      string         `json:"timeout" opts:"blank" help:"The longest that one attempt at a task may take, such as 90s or 2h."`
+	StallTimeout string         `json:"stallTimeout" opts:"blank" default:"1h" help:"An attempt that moves no row for this long is ended, as by a passing fault."`
+	KeyVersion   string         `json:"keyVersion" opts:"blank" help:"The DataX key that decrypts the keys written with a leading *, such as *password."`
+	AllContent   bool           `json:"allContent" help:"Runs every content entry, each in a run of its own."`
+	Verify       *verifySection `json:"verify" help:"Compares source and target after the commit, and before the hooks."`
 }
 
 type coreSection struct {

@@ -34,6 +34,9 @@ type Submission struct {
 	Stored bool `json:"stored,omitempty"`
 	// Again says that this is a further pass, which does nothing unless there are new rows.
 	Again bool `json:"again,omitempty"`
+	// Part, if set, is the one table or content entry to run.
+	Part   *Part   `json:"part,omitempty"`
+	Verify *Verify `json:"verify,omitempty"`
 	// Draft lets samples stand in for what only an event will give. Such a job can be checked, but not run.
 	Draft bool `json:"-"`
 }

@@ -30,6 +30,8 @@ type filler struct {
 	// refused has the variables whose value is not fit for use.
 	refused map[string]error
 	time    time.Time
+	// listing says that a reader lists tables.
+	listing bool
 	// used collects the time variables that the job has.
 	used map[string]string
 }
@@ -45,6 +47,7 @@ func (d *decoder) fill(root *node, s Submission, r *Rules) map[string]string {
 	f.time = cmp.Or(s.Time, time.Now()).Truncate(time.Second).In(zone)
 	f.takeShard(root, s, r)
 	f.takeEvent(root, s, r)
+	f.takeTable(root, s.Part)
 	f.walk(root)
 	r.Times = slices.Sorted(maps.Keys(f.used))
 	maps.Copy(f.values, f.used)
@@ -126,6 +129,7 @@ func (f *filler) value(n *node, written string) string {
 	case err != nil:
 		f.refuse(n.problem("", "%s: %v", written, err))
 	case known:
+		n.hadTable = n.hadTable || name == "table" && f.listing
 		return value
 	case n.bare:
 		f.refuse(&Problem{File: n.file, Line: n.line, Message: noValue(written)})

@@ -35,6 +35,8 @@ type node struct {
 	resolved bool
 	// bare says that text is a variable with no quotes around it.
 	bare bool
+	// hadTable says that ${table} was filled in here.
+	hadTable bool
 
 	file   string
 	line   int

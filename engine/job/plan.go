@@ -22,6 +22,10 @@ type Plan struct {
 	Channels int `json:"channels"`
 	// Zone converts between instants and wall clocks.
 	Zone string `json:"zone"`
+	// Shaped is the source's schema after the transformers. It is not stored.
+	Shaped engine.Schema `json:"-"`
+	// Back is set if the run verifies. Its splits follow the source's own.
+	Back *ReadBack `json:"back,omitempty"`
 }
 
 // Host is what the process that runs a job's plugins lends them.
@@ -32,6 +36,8 @@ type Host struct {
 	Warn func(text string)
 	// Marks are the watermarks that an incremental job is planned from.
 	Marks map[string]string
+	// MayCreate lets Plan create a missing target, if the job asks for that.
+	MayCreate bool
 }
 
 // Env returns the plugins' surroundings under a plan, or before one if nil.
@@ -44,8 +50,11 @@ func (j *Job) Env(host Host, plan *Plan) (*engine.Env, error) {
 	if err != nil {
 		return nil, engine.Permanent(err)
 	}
-	env := &engine.Env{Log: host.Log, Formats: j.formats, Dir: j.submission.Dir, Folders: j.folders, Variables: j.submission.Variables, Stdout: host.Stdout, Marks: host.Marks}
-	env.Formats.Zone = zone
+	env := &engine.Env{Log: host.Log, Formats: j.formats, Dir: j.submission.Dir, Folders: j.loader.Folders, Variables: j.submission.Variables, Stdout: host.Stdout, Marks: host.Marks}
+	env.Formats.Zone, env.Verifying = zone, j.Verifying()
+	if part := j.submission.Part; part != nil {
+		env.Table, env.Part = part.Table, part.Entry
+	}
 	var mu sync.Mutex
 	seen := map[string]bool{}
 	env.Warn = func(text string) {
@@ -60,21 +69,55 @@ func (j *Job) Env(host Host, plan *Plan) (*engine.Env, error) {
 }
 
 // Plan connects to both sides, checks them against each other and splits the
-// source. It changes nothing.
-func (j *Job) Plan(ctx context.Context, host Host) (*Plan, error) {
+// source. It changes nothing, but for what host.MayCreate allows once all else is in order.
+func (j *Job) Plan(ctx context.Context, host Host) (plan *Plan, err error) {
 	env, err := j.Env(host, nil)
 	if err != nil {
 		return nil, err
 	}
-	var source *engine.Source
-	err = engine.Guard(func() (err error) {
-		if copier, ok := j.Reader.(engine.Copier); ok && j.Settings.rows.perTask(1) == 0 {
-			source, err = copier.PlanFor(ctx, env, j.Settings.Channels, j.Writer)
-		} else {
-			source, err = j.Reader.Plan(ctx, env, j.Settings.Channels)
+	if _, err := j.readBacker(); err != nil && j.Settings.Verify {
+		return nil, err
+	}
+	creator, _ := j.Writer.(engine.Creator)
+	env.Facts = j.Verifying() || creator != nil && creator.Creates()
+	err = engine.Guard(func() error {
+		source, err := j.planSource(ctx, env)
+		if err != nil {
+			return err
 		}
-		return err
+		shaped := *source
+		if shaped.Schema, _, err = engine.Transformed(env, j.transformers, source.Schema); err != nil {
+			return err
+		}
+		target, err := j.planTarget(ctx, env, &shaped)
+		if env.Create = err == nil && target.Missing && host.MayCreate && !j.Verifying(); env.Create {
+			target, err = j.planTarget(ctx, env, &shaped)
+		}
+		if err != nil {
+			return err
+		}
+		plan = &Plan{
+			Source: *source, Target: *target, Tasks: len(source.Splits), Shaped: shaped.Schema,
+			Channels: max(1, min(j.Settings.Channels, len(source.Splits), cmp.Or(target.Channels, MaxChannels))),
+			Zone:     cmp.Or(j.zone, sessionZone(&shaped, target), j.submission.Zone, "UTC"),
+		}
+		if j.Verifying() {
+			return j.addReadBack(ctx, env, plan, shaped.Schema)
+		}
+		return nil
 	})
+	if err != nil {
+		return nil, j.redactor.error(err)
+	}
+	return plan, nil
+}
+
+func (j *Job) planSource(ctx context.Context, env *engine.Env) (source *engine.Source, err error) {
+	if copier, ok := j.Reader.(engine.Copier); ok && j.Settings.rows.perTask(1) == 0 && j.transformers == nil && !j.Verifying() {
+		source, err = copier.PlanFor(ctx, env, j.Settings.Channels, j.Writer)
+	} else {
+		source, err = j.Reader.Plan(ctx, env, j.Settings.Channels)
+	}
 	if err != nil {
 		return nil, j.readerError(err)
 	}
@@ -82,11 +125,14 @@ func (j *Job) Plan(ctx context.Context, host Host) (*Plan, error) {
 		return nil, engine.Permanent(j.readerNode.problem("", "the source makes %d tasks, past the limit of %d: divide the job",
 			len(source.Splits), engine.MaxTasks))
 	}
-	var target *engine.Target
-	err = engine.Guard(func() (err error) {
-		target, err = j.Writer.Plan(ctx, env, source)
-		return err
-	})
+	for i := range source.Splits {
+		source.Splits[i].Label = j.redactor.text(source.Splits[i].Label)
+	}
+	return source, nil
+}
+
+func (j *Job) planTarget(ctx context.Context, env *engine.Env, source *engine.Source) (*engine.Target, error) {
+	target, err := j.Writer.Plan(ctx, env, source)
 	if err != nil {
 		return nil, j.WriterError(err)
 	}
@@ -101,16 +147,7 @@ func (j *Job) Plan(ctx context.Context, host Host) (*Plan, error) {
 			return nil, j.explain(err, hook.Label, hook.node)
 		}
 	}
-	for i := range source.Splits {
-		source.Splits[i].Label = j.redactor.text(source.Splits[i].Label)
-	}
-	return &Plan{
-		Source:   *source,
-		Target:   *target,
-		Tasks:    len(source.Splits),
-		Channels: max(1, min(j.Settings.Channels, len(source.Splits))),
-		Zone:     cmp.Or(j.zone, sessionZone(source, target), j.submission.Zone, "UTC"),
-	}, nil
+	return target, nil
 }
 
 // sessionZone prefers the side that holds the instants: it is that database
@@ -145,8 +182,8 @@ func (j *Job) Task(plan *Plan, env *engine.Env, attempt engine.Attempt) *engine.
 	source := plan.Source
 	source.Splits = nil
 	attempt.Target = &plan.Target
-	return &engine.Task{
-		Reader: namedReader{j.Reader, j}, Writer: namedWriter{j.Writer, j}, Env: env, Source: &source, Attempt: attempt,
+	task := &engine.Task{
+		Reader: namedReader{j.Reader, j}, Writer: namedWriter{j.Writer, j}, Transformers: j.transformers, Env: env, Source: &source, Attempt: attempt,
 		Limits: engine.Limits{
 			MaxRowBytes: j.Settings.maxRowBytes,
 			MaxDirty:    j.Settings.maxDirty,
@@ -154,4 +191,8 @@ func (j *Job) Task(plan *Plan, env *engine.Env, attempt engine.Attempt) *engine.
 			Ceiling:     engine.Rate{Rows: float64(j.Settings.rows.channel), Bytes: float64(j.Settings.bytes.channel)},
 		},
 	}
+	if plan.Back != nil {
+		j.digestInstead(task, plan.Back)
+	}
+	return task
 }

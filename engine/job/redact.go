@@ -33,7 +33,7 @@ func (j *Job) PublicVariables() map[string]string {
 // GivenVariables are those of [Job.PublicVariables] that were given as -p gives them.
 func (j *Job) GivenVariables() map[string]string {
 	public := j.PublicVariables()
-	maps.DeleteFunc(public, func(name, _ string) bool { return j.given[name] == "" })
+	maps.DeleteFunc(public, func(name, _ string) bool { return j.original.Variables[name] == "" })
 	return public
 }
 
@@ -53,6 +53,16 @@ func (d *decoder) noteSecrets(n *node, k key) {
 		for _, m := range passwordInURL.FindAllStringSubmatch(n.text, -1) {
 			d.secrets, d.hidden = append(d.secrets, m[1]), append(d.hidden, m[1])
 		}
+	}
+}
+
+// noteSecretsBelow is for a value of any shape, whose members count by their names.
+func (d *decoder) noteSecretsBelow(n *node, k key) {
+	if n.isScalar() && k.has("secret") && secretEntry.MatchString(n.step) {
+		d.noteSecrets(n, k)
+	}
+	for _, member := range n.members {
+		d.noteSecretsBelow(member, k)
 	}
 }
 

@@ -41,7 +41,10 @@ type Settings struct {
 	StallTimeout time.Duration
 	// DirtyRowsShown is negative for all.
 	DirtyRowsShown int
+	// Verify has a run compare source and target once it has committed.
+	Verify bool
 
+	verify        verifySection
 	firstBackoff  time.Duration
 	maxRowBytes   int
 	maxDirty      *int64
@@ -73,6 +76,8 @@ func (d *decoder) settings(root *node, doc *document) Settings {
 	failOver := doc.Core.Container.Task.FailOver
 	s := Settings{
 		Group:          setting.Group,
+		Verify:         setting.Verify.enabled(),
+		verify:         *cmp.Or(setting.Verify, &verifySection{}),
 		DryRun:         setting.DryRun,
 		Attempts:       *cmp.Or(setting.Retry.Attempts, failOver.MaxRetryTimes, new(defaultAttempts)),
 		DirtyRowsShown: doc.Core.Statistics.Collector.Plugin.MaxDirtyNumber,

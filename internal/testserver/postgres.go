@@ -40,7 +40,7 @@ func (p postgres) account() account { return p.user }
 func (p postgres) initCommand(s *Server, dataDir string) []string {
 	return []string{
 		filepath.Join(p.bin, "initdb"), "--pgdata=" + dataDir, "--no-sync", "--encoding=UTF8", "--locale=C",
-		"--username=" + superuser, "--pwfile=" + s.path("password"), "--auth=scram-sha-256",
+		"--username=" + superuser, "--pwfile=" + s.path("password"), "--auth=md5", // SCRAM, but for a password that is stored as MD5.
 	}
 }
 

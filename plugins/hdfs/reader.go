@@ -37,6 +37,7 @@ type reader struct {
 	FileType string         `json:"fileType" opts:"required" enum:"text,csv,orc,parquet,seq,rc,,fold" example:"\"parquet\"" help:"The format."`
 	Column   []files.Column `json:"column" example:"[\"*\"]" help:"The columns to give. Without it, all."`
 	Compress string         `json:"compress" opts:"blank" help:"For text and csv: gzip, bzip2, zip, zstd, deflate, hadoop-snappy (or snappy) or framing-snappy. The other types name their own codec."`
+	files.Listing
 	textformat.ReadOptions
 
 	PreservePath    bool `json:"preservePath" default:"false" help:"As in hdfswriter; either side may ask."`
@@ -202,3 +203,18 @@ func (r *reader) CheckUnchanged(ctx context.Context, env *engine.Env, splits []e
 	defer store.Close()
 	return files.Reading{Store: store}.CheckUnchanged(ctx, splits)
 }
+
+func (r *reader) List(ctx context.Context, env *engine.Env) ([]string, error) {
+	store, err := r.connect(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	defer store.Close()
+	pattern, err := r.resolve(env, "path", r.Path[0])
+	if err != nil {
+		return nil, err
+	}
+	return files.TableFolders(ctx, store, pattern)
+}
+
+func (r *reader) Choose(table string, named bool) { r.Path = files.ChooseFolder(r.Path, table, named) }

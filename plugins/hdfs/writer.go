@@ -142,14 +142,14 @@ func (w *writer) Plan(ctx context.Context, env *engine.Env, src *engine.Source) 
 		return nil, err
 	}
 	defer store.Close()
-	if err = w.checkPath(ctx, env, store, dir); err == nil {
+	if err = w.checkPath(ctx, env, store, dir); err == nil && !env.Verifying {
 		err = w.CheckFolder(ctx, store, dir, routing.Routes())
 	}
 	if err != nil {
 		return nil, err
 	}
 	w.warnOfSurprises(env)
-	target := &engine.Target{Schema: schema, Ragged: w.isText() && w.declared == nil && len(w.PartitionBy) == 0}
+	target := &engine.Target{Schema: schema, Layout: w.layout(), Ragged: w.isText() && w.declared == nil && len(w.PartitionBy) == 0}
 	target.Notes = []string{fmt.Sprintf("%s files are staged in %s, and published when all tasks are done (%s)", w.FileType, store.Name(dir), w.WriteMode)}
 	// With no rows, nothing tells how deep the folders would lie.
 	if target.Folder = files.URL(store, dir); !routing.Tree || len(src.Splits) > 0 {
@@ -179,7 +179,7 @@ func (w *writer) checkPath(ctx context.Context, env *engine.Env, store storage.S
 		return err
 	case w.CreatePath != nil && !*w.CreatePath:
 		return engine.BadKey("path", "%s does not exist: create it, or set createPath to true", store.Name(dir))
-	case w.CreatePath == nil && !w.fork && !strings.HasPrefix(w.address.Scheme, "s3"):
+	case w.CreatePath == nil && !w.fork && env.Table == "" && !strings.HasPrefix(w.address.Scheme, "s3"):
 		env.Warnf("%s does not exist and will be created, where DataX would fail: set createPath to say which you want", store.Name(dir))
 	}
 	return nil

@@ -2,24 +2,15 @@ package mysql
 
 import (
 	"regexp"
-	"strings"
+
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 )
 
 var (
 	selectWord    = regexp.MustCompile(`(?i)\bselect\b`)
 	givesRowsLate = regexp.MustCompile(`(?i)^\s*(call|show|desc|describe|explain)\b`)
-	namePart      = regexp.MustCompile("`(?:[^`]|``)*`|\"(?:[^\"]|\"\")*\"|[^.\\s`\"]+")
 )
 
-func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+func naming() sqlconn.Naming { return sqlconn.Naming{Open: "`", Close: "`"} }
 
-// splitName takes a name such as `db`.t apart.
-func splitName(name string) []string {
-	parts := namePart.FindAllString(name, -1)
-	for i, part := range parts {
-		if quote := part[:1]; quote == "`" || quote == `"` {
-			parts[i] = strings.ReplaceAll(part[1:len(part)-1], quote+quote, quote)
-		}
-	}
-	return parts
-}
+func quoteName(name string) string { return naming().Quote(name) }

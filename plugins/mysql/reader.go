@@ -162,14 +162,6 @@ func (c *conn) Estimate(ctx context.Context, query string) (int64, error) {
 	return rows, nil
 }
 
-func (c *conn) PrimaryKey(ctx context.Context, table string) (string, error) {
-	keys, err := c.queryByName(ctx, "SHOW INDEX FROM "+table+" WHERE Key_name = 'PRIMARY' AND Seq_in_index = 1")
-	if err != nil || len(keys) == 0 {
-		return "", err
-	}
-	return quoteName(keys[0]["column_name"]), nil
-}
-
 // SplitKey shortens long bounds, since ORDER BY looks only at their first bytes.
 func (c *conn) SplitKey(expression string, field engine.Field) (sqlread.Key, bool) {
 	// IS NULL would also match the zero dates that the first range has.

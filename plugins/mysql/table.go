@@ -19,7 +19,7 @@ const tableSQL = `SELECT t.TABLE_SCHEMA, t.ENGINE,
 	@@sql_mode, @@local_infile, @@max_allowed_packet
 	FROM information_schema.TABLES t WHERE t.TABLE_SCHEMA = %s AND t.TABLE_NAME = %s`
 
-func (s *writeSession) Table(ctx context.Context, name string, wanted []string, source engine.Schema) (*sqlwrite.Table, error) {
+func (s *writeSession) Table(ctx context.Context, name string, wanted, _ []string, source engine.Schema) (*sqlwrite.Table, error) {
 	all, err := s.queryByName(ctx, "SHOW FULL COLUMNS FROM "+name)
 	if err != nil {
 		return nil, err
@@ -33,10 +33,7 @@ func (s *writeSession) Table(ctx context.Context, name string, wanted []string, 
 	for _, definition := range all {
 		names = append(names, definition["field"])
 	}
-	picked, err := sqlwrite.Pick(name, names, wanted, func(wanted, have string) bool {
-		parts := splitName(wanted)
-		return len(parts) > 0 && strings.EqualFold(parts[len(parts)-1], have)
-	})
+	picked, err := sqlwrite.Pick(name, names, wanted, naming().Same)
 	if err != nil {
 		return nil, err
 	}
@@ -67,11 +64,8 @@ func (s *writeSession) Table(ctx context.Context, name string, wanted []string, 
 
 // literalNames are SQL for the names of the table's database and of the table.
 func (l *loader) literalNames() (database, name string) {
-	parts := splitName(l.table)
-	if database = "DATABASE()"; len(parts) > 1 {
-		database = l.Literal(parts[0])
-	}
-	return database, l.Literal(parts[len(parts)-1])
+	schema, table := naming().Qualified(l.table)
+	return l.database(schema), l.Literal(table)
 }
 
 // inspect learns what kind of table it is, and sets the session up for it.
@@ -101,7 +95,7 @@ func (l *loader) inspect(ctx context.Context) (*sqlwrite.Table, error) {
 	if err := l.Exec(ctx, "SET SESSION sql_notes = 0, SESSION sql_mode = '"+strings.Join(modes, ",")+"'"); err != nil {
 		return nil, err
 	}
-	table := &sqlwrite.Table{Ledger: quoteName(text(0)) + "." + sqlwrite.LedgerName, Transactional: l.transactional}
+	table := &sqlwrite.Table{Ledger: quoteName(text(0)) + "." + sqlconn.LedgerName, Transactional: l.transactional}
 	return table, l.tryExec(ctx, "SET SESSION max_error_count = 65535")
 }
 

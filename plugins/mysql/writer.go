@@ -25,8 +25,6 @@ const (
 	modeIgnore  writeMode = "insert ignore"
 	modeReplace writeMode = "replace"
 	modeUpdate  writeMode = "update"
-
-	ledgerOptions = " ENGINE=InnoDB CHARACTER SET ascii"
 )
 
 var (
@@ -60,7 +58,6 @@ func (w *writer) Validate() error {
 			c, err := connect(ctx, env, login)
 			return &writeSession{conn: c, mode: writeMode(m[1] + m[2] + m[3])}, err
 		},
-		Begin: "BEGIN", MoveSavepoint: "SAVEPOINT dray", Atomic: atomic.MatchString, LedgerOptions: ledgerOptions,
 	})
 }
 
@@ -83,7 +80,7 @@ func (s *writeSession) MayUseLedger(ctx context.Context, table *sqlwrite.Table) 
 	} {
 		err := check(fmt.Sprintf(sql, table.Ledger))
 		if refusal, ok := errors.AsType[*gomysql.MySQLError](err); ok && refusal.Number == noSuchTable {
-			err = check(sqlwrite.CreateLedgerSQL(table.Ledger) + ledgerOptions)
+			err = check(fmt.Sprintf(s.Syntax().CreateLedger, table.Ledger))
 		}
 		if isRefusal(err) {
 			return false, nil

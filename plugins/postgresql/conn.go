@@ -17,17 +17,16 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/pgfamily"
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 )
-
-// portableText makes values print in full, and in a form that any session reads back.
-const portableText = "SET client_encoding = 'UTF8'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 3"
 
 // socketBuffer saves system calls: the driver by itself reads 8 KiB at a time.
 const socketBuffer = 128 << 10
 
 // conn is a [sqlconn.Conn]. Whoever uses pg directly passes its errors through classify.
 type conn struct {
+	pgfamily.Catalog
 	pg     *pgconn.PgConn
 	dialer *sqlconn.Dialer
 	env    *engine.Env
@@ -50,7 +49,7 @@ func connect(ctx context.Context, env *engine.Env, login sqlconn.Login) (*conn, 
 		return nil, fmt.Errorf("connect to %s: %w", sqlconn.Redact(login.URL), explainLogin(ctx, err))
 	}
 	// Poolers refuse these as startup parameters.
-	err = c.Exec(ctx, portableText)
+	err = c.Exec(ctx, pgfamily.PortableText)
 	if err == nil && a.searchPath != "" {
 		err = c.Exec(ctx, "SELECT pg_catalog.set_config('search_path', "+c.Literal(a.searchPath)+", false)")
 	}
@@ -65,7 +64,7 @@ func explainLogin(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && !isPassing(refusal) {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && !pgfamily.IsPassing(refusal.Code) {
 		return engine.Permanent(fmt.Errorf("%w: check username, password and the database in jdbcUrl", refusal))
 	}
 	// The driver gives a line for each try, and tries each host with and without TLS.
@@ -81,9 +80,7 @@ func (c *conn) Exec(ctx context.Context, sql string) error {
 	return c.classify(ctx, c.pg.Exec(ctx, sql).Close())
 }
 
-func (c *conn) Literal(text string) string {
-	return "E'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(text) + "'"
-}
+func (c *conn) Literal(text string) string { return pgfamily.Literal(text) }
 
 func (c *conn) Query(ctx context.Context, sql string) ([][]*string, error) {
 	var rows [][]*string
@@ -116,16 +113,7 @@ func (c *conn) Close() {
 }
 
 func (c *conn) Zone(ctx context.Context) (string, error) {
-	name := c.pg.ParameterStatus("TimeZone")
-	// To PostgreSQL, UTC+8 lies west of Greenwich; and "localtime" is the server's own.
-	if _, err := engine.LoadZone(name); err == nil && !strings.ContainsAny(name, "+-") && name != "localtime" {
-		return name, nil
-	}
-	shifts, err := sqlconn.ProbeZone(ctx, c, "extract(timezone FROM to_timestamp(%[1]s))::int")
-	if err != nil {
-		return "", err
-	}
-	return engine.ZoneFromShifts(shifts), nil
+	return pgfamily.Zone(ctx, c, c.pg.ParameterStatus("TimeZone"))
 }
 
 // classify marks the errors that another attempt would meet again.
@@ -138,29 +126,10 @@ func (c *conn) classify(ctx context.Context, err error) error {
 		return ctx.Err()
 	case !refused:
 		return fmt.Errorf("lost the connection to PostgreSQL: %w", cmp.Or(c.dialer.Silenced(), err))
-	case refusal.Code == "40P01" || refusal.Code == "55P03": // Deadlock, lock timeout.
+	case pgfamily.IsContended(refusal.Code):
 		return fmt.Errorf("%w: %w", engine.ErrContended, err)
-	case isPassing(refusal):
+	case pgfamily.IsPassing(refusal.Code):
 		return err
 	}
 	return engine.Permanent(err)
-}
-
-func isPassing(e *pgconn.PgError) bool {
-	for _, prefix := range []string{
-		"08",    // connection
-		"40",    // deadlock, serialization, conflict with recovery
-		"53",    // out of resources
-		"57",    // shutdown, cancelled
-		"58",    // I/O
-		"55006", // object in use
-		"25006", // read only, as during a failover
-		"25P03", // idle in a transaction for too long
-		"72000", // snapshot too old
-	} {
-		if strings.HasPrefix(e.Code, prefix) {
-			return true
-		}
-	}
-	return false
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/pgfamily"
 	"github.com/dray-sync/dray/plugins/internal/sqlwrite"
 )
 
@@ -148,7 +149,7 @@ func (l *loader) insertEach(ctx context.Context, rows []sqlwrite.Row) error {
 // judge tells the faults of the data from all others.
 func (l *loader) judge(ctx context.Context, err error) error {
 	e, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || !isDataError(e.Code) {
+	if !ok || !pgfamily.IsDataError(e.Code) {
 		return l.classify(ctx, err)
 	}
 	refusal := &sqlwrite.Refusal{Column: e.ColumnName, Reason: strings.TrimSuffix(e.Message+": "+e.Detail, ": ")}
@@ -156,17 +157,4 @@ func (l *loader) judge(ctx context.Context, err error) error {
 		refusal.Column = m[1]
 	}
 	return refusal
-}
-
-func isDataError(code string) bool {
-	const badCopyFormat = "22P04"
-	return code != badCopyFormat && slices.ContainsFunc([]string{
-		"21000", // an upsert has one key twice
-		"22",    // a bad value
-		"23",    // a constraint
-		"42601", // a type's own syntax
-		"44000", // a view's check option
-		"54000", // too large for an index
-		"P0001", // raised by a trigger
-	}, func(prefix string) bool { return strings.HasPrefix(code, prefix) })
 }

@@ -38,7 +38,11 @@ type reader struct{ sqlread.Reader }
 func (r *reader) Validate() error {
 	return r.Init(sqlread.Dialect{
 		Connect: func(ctx context.Context, env *engine.Env, login sqlconn.Login) (sqlread.Session, error) {
-			return connect(ctx, env, login)
+			c, gauss, err := connectEither(ctx, env, login)
+			if gauss != nil {
+				return gauss, err
+			}
+			return c, err
 		},
 		Path: func(schema engine.Schema) string {
 			if allBinary(schema) {
@@ -177,15 +181,6 @@ func (c *conn) Estimate(ctx context.Context, query string) (int64, error) {
 		}
 	}
 	return 0, nil
-}
-
-func (c *conn) PrimaryKey(ctx context.Context, table string) (string, error) {
-	rows, err := c.Query(ctx, `SELECT quote_ident(attname) FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
-		WHERE indisprimary AND indrelid = `+c.Literal(table)+`::regclass`)
-	if err != nil || len(rows) == 0 {
-		return "", err
-	}
-	return sqlconn.Text(rows[0][0]), nil
 }
 
 // SplitKey relies on a literal taking the type of what it is compared with.

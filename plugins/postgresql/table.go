@@ -65,7 +65,7 @@ func (s *writeSession) attributes(ctx context.Context, table string) (all []attr
 	return all, names, err
 }
 
-func (s *writeSession) Table(ctx context.Context, name string, wanted []string, source engine.Schema) (*sqlwrite.Table, error) {
+func (s *writeSession) Table(ctx context.Context, name string, wanted, keys []string, source engine.Schema) (*sqlwrite.Table, error) {
 	rows, err := s.Query(ctx, fmt.Sprintf(relationSQL, s.Literal(name)))
 	if err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func (s *writeSession) Table(ctx context.Context, name string, wanted []string, 
 			return nil, engine.BadKey("column", "lacks %s, which is NOT NULL and has no default: add it on both sides, or give it a default", a.name)
 		}
 	}
-	table := &sqlwrite.Table{Ledger: schema + "." + sqlwrite.LedgerName, Transactional: isTrue(rows[0][2])}
+	table := &sqlwrite.Table{Ledger: schema + "." + sqlconn.LedgerName, Transactional: isTrue(rows[0][2])}
 	l := &loader{conn: s.conn, table: schema + "." + sqlconn.Text(rows[0][1])}
 	for i, at := range picked {
 		a := all[at]
@@ -96,7 +96,7 @@ func (s *writeSession) Table(ctx context.Context, name string, wanted []string, 
 		table.Columns, l.encoders = append(table.Columns, column), append(l.encoders, e)
 		mayCopy = mayCopy && (!e.viaText || a.isEnum)
 	}
-	onConflict, err := s.onConflict(name, l, table)
+	onConflict, err := conflictClause(name, keys, l, table)
 	if err != nil {
 		return nil, err
 	}
@@ -112,13 +112,13 @@ func (s *writeSession) Table(ctx context.Context, name string, wanted []string, 
 	return table, nil
 }
 
-func (s *writeSession) onConflict(name string, l *loader, table *sqlwrite.Table) (string, error) {
-	if s.keys == nil {
+func conflictClause(name string, upsertOn []string, l *loader, table *sqlwrite.Table) (string, error) {
+	if upsertOn == nil {
 		return "", nil
 	}
 	table.Upserts = true
 	var keys, updates []string
-	for _, key := range s.keys {
+	for _, key := range upsertOn {
 		at := slices.IndexFunc(l.encoders, func(e encoder) bool { return sameName(key, e.name) })
 		if at < 0 {
 			return "", engine.BadKey("writeMode", "the key %s is not among the columns written to %s: add it to column", key, name)

@@ -3,7 +3,6 @@ package postgresql
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/pgfamily"
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 )
 
@@ -47,10 +47,7 @@ func parseAddress(env *engine.Env, login sqlconn.Login) (*address, error) {
 	if err := env.Reach(files...); err != nil {
 		return nil, err
 	}
-	// These tune the Java driver, and mean nothing here.
-	options.Take("stringtype", "reWriteBatchedInserts", "prepareThreshold", "preferQueryMode", "defaultRowFetchSize",
-		"binaryTransfer", "tcpKeepAlive", "assumeMinServerVersion", "loadBalanceHosts", "hostRecheckSeconds", "loggerLevel",
-		"charSet", "allowEncodingChanges", "useUnicode", "characterEncoding", "autoReconnect", "useCursorFetch")
+	options.Take(pgfamily.JavaOptions()...)
 	if err := options.Finish(env); err != nil {
 		return nil, err
 	}
@@ -78,43 +75,13 @@ func driverSettings(env *engine.Env, u *sqlconn.URL) (settings string, files []s
 		files = append(files, path)
 		return env.Abs(path)
 	}
-	var text strings.Builder
-	quote := strings.NewReplacer(`\`, `\\`, `'`, `\'`)
-	for key, value := range map[string]string{
+	settings = pgfamily.Settings(map[string]string{
 		"host": strings.Join(hosts, ","), "port": strings.Join(ports, ","), "user": "unset", "password": "unset",
-		"connect_timeout": "0", "target_session_attrs": serverType(u.Options),
-		"sslmode": sslMode(u.Options), "sslrootcert": file("sslrootcert"), "sslcert": file("sslcert"), "sslkey": file("sslkey"),
+		"connect_timeout": "0", "target_session_attrs": pgfamily.ServerType(u.Options),
+		"sslmode": pgfamily.SSLMode(u.Options), "sslrootcert": file("sslrootcert"), "sslcert": file("sslcert"), "sslkey": file("sslkey"),
 		"sslpassword": u.Options.Take("sslpassword"), "sslcertmode": "allow", "sslsni": "1", "sslnegotiation": "postgres",
 		"channel_binding": u.Options.OneOf("channelBinding", "disable", "prefer", "require"),
 		"require_auth":    "", "min_protocol_version": "", "max_protocol_version": "",
-	} {
-		fmt.Fprintf(&text, "%s='%s' ", key, quote.Replace(value))
-	}
-	return text.String(), files
-}
-
-func sslMode(options *sqlconn.Options) string {
-	mode := options.OneOf("sslmode", "disable", "allow", "prefer", "require", "verify-ca", "verify-full")
-	trusting := strings.HasSuffix(options.Take("sslfactory"), ".NonValidatingFactory")
-	switch ssl := options.Bool("ssl", false); {
-	case mode != "":
-		return mode
-	case ssl && trusting:
-		return "require"
-	case ssl:
-		return "verify-full"
-	}
-	return "prefer"
-}
-
-func serverType(options *sqlconn.Options) string {
-	switch options.OneOf("targetServerType", "any", "primary", "master", "secondary", "slave", "prefersecondary", "preferslave") {
-	case "primary", "master":
-		return "read-write"
-	case "secondary", "slave":
-		return "read-only"
-	case "prefersecondary", "preferslave":
-		return "prefer-standby"
-	}
-	return "any"
+	})
+	return settings, files
 }

@@ -4,19 +4,13 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/pgfamily"
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 	"github.com/dray-sync/dray/plugins/internal/sqlwrite"
-)
-
-var (
-	upsertMode = regexp.MustCompile(`(?is)^update\s*\((.+)\)$`)
-	// mayCommit matches statements that commit by themselves, or refuse to run in a transaction.
-	mayCommit = regexp.MustCompile(`(?i)\b(vacuum|concurrently|call|begin|commit|rollback|end\s*(;|$)|database|tablespace|system|subscription|reindex|cluster|discard|add\s+value)\b|\bdo\s*(\$|'|language)`)
 )
 
 // Writer returns postgresqlwriter.
@@ -33,32 +27,25 @@ type writer struct {
 }
 
 func (w *writer) Validate() error {
-	var keys []string
-	if m := upsertMode.FindStringSubmatch(strings.TrimSpace(w.WriteMode)); m != nil {
-		keys = strings.Split(m[1], ",")
-	} else if !strings.EqualFold(strings.TrimSpace(w.WriteMode), "insert") {
-		return engine.BadKey("writeMode", `%.40q is not valid: use "insert", or "update (id)" with the columns of a unique key`, w.WriteMode)
+	keys, err := sqlwrite.UpsertKeys(w.WriteMode)
+	if err != nil {
+		return err
 	}
-	return w.Init(sqlwrite.Dialect{
-		Connect: func(ctx context.Context, env *engine.Env, login sqlconn.Login) (sqlwrite.Session, error) {
-			c, err := connect(ctx, env, login)
-			return &writeSession{conn: c, keys: keys}, err
-		},
-		// A deferred constraint would fail the commit, with no row to blame.
-		Begin:         "BEGIN; SET CONSTRAINTS ALL IMMEDIATE",
-		MoveSavepoint: "RELEASE SAVEPOINT dray; SAVEPOINT dray",
-		Atomic:        func(statement string) bool { return !mayCommit.MatchString(statement) },
-	})
+	return w.Init(sqlwrite.Dialect{Keys: keys, Connect: func(ctx context.Context, env *engine.Env, login sqlconn.Login) (sqlwrite.Session, error) {
+		c, gauss, err := connectEither(ctx, env, login)
+		if gauss != nil {
+			return gauss, err
+		}
+		return &writeSession{c}, err
+	}})
 }
 
-type writeSession struct {
-	*conn
-	// keys are the columns of writeMode "update", as the job writes them.
-	keys []string
-}
+type writeSession struct{ *conn }
+
+func (*writeSession) Syntax() sqlwrite.Syntax { return pgfamily.Syntax() }
 
 func (s *writeSession) MayUseLedger(ctx context.Context, table *sqlwrite.Table) (bool, error) {
-	schema := strings.TrimSuffix(table.Ledger, "."+sqlwrite.LedgerName)
+	schema := strings.TrimSuffix(table.Ledger, "."+sqlconn.LedgerName)
 	rows, err := s.Query(ctx, fmt.Sprintf(`SELECT bool_and(COALESCE(has_table_privilege(to_regclass(%s), p),
 		has_schema_privilege(%s::regnamespace, 'CREATE'))) FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) p`,
 		s.Literal(table.Ledger), s.Literal(schema)))
@@ -108,7 +95,11 @@ func Database() engine.Database {
 	return engine.Database{
 		Prefixes: []string{"jdbc:postgresql:"},
 		Connect: func(ctx context.Context, env *engine.Env, url, user, password string) (engine.Session, error) {
-			return connect(ctx, env, sqlconn.Login{URL: url, User: user, Password: password})
+			c, gauss, err := connectEither(ctx, env, sqlconn.Login{URL: url, User: user, Password: password})
+			if gauss != nil {
+				return gauss, err
+			}
+			return c, err
 		},
 	}
 }

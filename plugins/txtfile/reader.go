@@ -28,6 +28,7 @@ func Reader() engine.Plugin[engine.Reader] {
 type reader struct {
 	Path   []string       `json:"path" opts:"required,single" example:"[\"in/*.csv\"]" help:"Files or folders. * stands for any text, / included, and ? for one character or none."`
 	Column []files.Column `json:"column" example:"[\"*\"]" help:"The columns to give. Without it, every field is text."`
+	files.Listing
 	textformat.ReadOptions
 	Compress   string `json:"compress" opts:"blank" enum:"gzip,bzip2,zip,zstd,,fold" help:"How the files are compressed."`
 	FileFormat string `json:"fileFormat" help:"Ignored: files are always read as CSV."`
@@ -111,3 +112,9 @@ func find(ctx context.Context, env *engine.Env, path string) ([]storage.Info, er
 		return !strings.HasPrefix(entry.Base, storage.OwnPrefix) && (entry.Dir || wanted.MatchString(filepath.ToSlash(below)))
 	}, nil)
 }
+
+func (r *reader) List(ctx context.Context, env *engine.Env) ([]string, error) {
+	return files.TableFolders(ctx, storage.LocalFor(env), filepath.ToSlash(env.Abs(r.Path[0])))
+}
+
+func (r *reader) Choose(table string, named bool) { r.Path = files.ChooseFolder(r.Path, table, named) }

@@ -3,6 +3,8 @@ package txtfile
 import (
 	"context"
 	"fmt"
+	"maps"
+	"path/filepath"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/plugins/internal/compression"
@@ -57,11 +59,22 @@ func (w *writer) Validate() (err error) {
 
 func (w *writer) Plan(ctx context.Context, env *engine.Env, src *engine.Source) (*engine.Target, error) {
 	dir := env.Abs(w.Path)
-	if err := w.CheckFolder(ctx, storage.LocalFor(env), dir, false); err != nil {
+	if err := w.CheckFolder(ctx, storage.LocalFor(env), dir, false); err != nil && !env.Verifying {
 		return nil, err
 	}
 	schema, err := w.encoder.Accept(env, src.Schema)
 	note := fmt.Sprintf("%s files are staged in %s, and published when all tasks are done (%s)", w.FileFormat, dir, w.WriteMode)
 	url := files.URL(storage.LocalFor(env), dir)
 	return &engine.Target{Schema: schema, Ragged: true, Folder: url, SampleFolder: url, LocalDirs: []string{dir}, Notes: []string{note}}, err
+}
+
+func (w *writer) ReadBack(_ context.Context, env *engine.Env, _ string, scope engine.Scope) (engine.ReadBack, error) {
+	if w.FileFormat == "sql" {
+		return engine.ReadBack{}, engine.BadKey("fileFormat", "statements cannot be read back, so the job cannot be verified")
+	}
+	parameter, columns := w.WriteOptions.ReadBack(w.encoder.Layout, scope.Target.Schema)
+	maps.Copy(parameter, engine.Object{
+		"defaultFS": "file:///", "path": filepath.ToSlash(env.Abs(w.Path)) + "/" + w.Glob(scope.Run), "column": columns, "compress": w.Compress, "successOnNoFile": true,
+	})
+	return engine.ReadBack{Reader: "hdfsreader", Parameter: parameter, Base64: w.ByteEncoding != ""}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/plugins/internal/storage"
@@ -37,6 +38,18 @@ func (w *Writing) place(store storage.Store, dir, run string, task int, r receip
 		Draft: store.Join(Staging(store, dir, run), fmt.Sprintf("%d-%d-%d", task, r.Attempt, file)),
 		Final: store.Join(store.Join(dir, r.Folders[file]), name),
 	}
+}
+
+// Glob matches the names of a run's files, or with "" those of all that a reader of the folder is to see.
+func (w *Writing) Glob(run string) string {
+	prefix := strings.NewReplacer("[", `\[`, `\`, `\\`).Replace(w.Prefix)
+	switch id := sha256.Sum256([]byte(run)); {
+	case run != "":
+		return fmt.Sprintf("%s__%x_%x_*", prefix, id[:4], id[4:6])
+	case w.Mode == "overwrite":
+		return "*"
+	}
+	return prefix + "__*"
 }
 
 func (w *Writing) stagedBy(store storage.Store, dir string, run *engine.Run, task int) (staged []storage.Staged, err error) {

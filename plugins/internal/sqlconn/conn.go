@@ -26,6 +26,7 @@ type Conn interface {
 	Literal(text string) string
 	// Zone is the session's time zone, as [engine.LoadZone] takes it.
 	Zone(ctx context.Context) (string, error)
+	Naming() Naming
 	// Close ends the session, which rolls back an open transaction.
 	Close()
 }
@@ -34,6 +35,9 @@ type Conn interface {
 type Login struct{ URL, User, Password string }
 
 const (
+	// LedgerName is the ledger's name, without a schema.
+	LedgerName = "dray_commits"
+
 	// ConnectTimeout bounds a login at one host, unless the URL sets its own.
 	ConnectTimeout = 15 * time.Second
 	// CancelTimeout bounds the effort to stop a statement on the server.

@@ -36,6 +36,11 @@ func (d *Dialer) Dial(ctx context.Context, network, addr string) (net.Conn, erro
 	return s, nil
 }
 
+// DialContext is Dial, for the drivers that ask for an interface.
+func (d *Dialer) DialContext(ctx context.Context, network, addr string) (net.Conn, error) {
+	return d.Dial(ctx, network, addr)
+}
+
 // Close ends every call that is blocked on one of the sockets.
 func (d *Dialer) Close() {
 	d.mu.Lock()

@@ -43,14 +43,12 @@ var (
 	keyShape  = regexp.MustCompile(`^[\w.;-]+$`)
 )
 
-// ParseURL takes a URL apart. Its errors quote nothing, since any part of a
-// malformed URL may be a piece of a password.
-func ParseURL(raw string) (*URL, error) {
-	m := urlShape.FindStringSubmatch(strings.TrimSpace(raw))
+func parseUsual(raw string) (*URL, error) {
+	m := urlShape.FindStringSubmatch(raw)
 	if m == nil {
 		return nil, errors.New("it is not of the form jdbc:system://host:port/database")
 	}
-	u := &URL{Scheme: strings.ToLower(m[1]), Options: &Options{entries: map[string]option{}}}
+	u := &URL{Scheme: strings.ToLower(m[1]), Options: newOptions()}
 	hosts, database, query := m[2], m[3], m[4]
 	if at := strings.LastIndexByte(hosts, '@'); at >= 0 {
 		user, password, _ := strings.Cut(hosts[:at], ":")
@@ -79,7 +77,7 @@ func ParseURL(raw string) (*URL, error) {
 		if !keyShape.MatchString(key) {
 			return nil, errors.New("an option is not of the form name=value: percent-encode any & or ? in a value")
 		}
-		u.Options.entries[strings.ToLower(key)] = option{key, unescape(strings.TrimSpace(value))}
+		u.Options.set(key, unescape(strings.TrimSpace(value)))
 	}
 	u.User, u.Password = cmp.Or(u.Options.Take("user"), u.User), cmp.Or(u.Options.Take("password"), u.Password)
 	return u, nil
@@ -99,9 +97,15 @@ func Redact(raw string) string {
 	if err != nil {
 		return "the JDBC URL"
 	}
+	if u.Hosts == nil {
+		return "jdbc:" + u.Scheme + ":" + u.Database
+	}
 	hosts := make([]string, len(u.Hosts))
 	for i, h := range u.Hosts {
 		hosts[i] = strings.TrimSuffix(h.Addr(0), ":0")
+	}
+	if instance := u.Options.Take("instanceName"); instance != "" {
+		hosts[0] += `\` + instance
 	}
 	return "jdbc:" + u.Scheme + "://" + strings.Join(hosts, ",") + "/" + url.PathEscape(u.Database)
 }
@@ -114,6 +118,10 @@ type Options struct {
 }
 
 type option struct{ name, value string }
+
+func newOptions() *Options { return &Options{entries: map[string]option{}} }
+
+func (o *Options) set(name, value string) { o.entries[strings.ToLower(name)] = option{name, value} }
 
 // Take removes the options of these names, and returns the first value.
 func (o *Options) Take(names ...string) string {

@@ -22,8 +22,10 @@ type Session interface {
 	Stream(ctx context.Context, query string, rows *Rows) error
 	// Estimate is the optimizer's guess at a query's rows, or 0.
 	Estimate(ctx context.Context, query string) (int64, error)
-	// PrimaryKey returns the quoted name of the key's first column, or "".
-	PrimaryKey(ctx context.Context, table string) (string, error)
+	// TablesSQL is a query for the names of a schema's tables; "" is the login's own.
+	TablesSQL(schema string) string
+	// FactsSQL is a query for a table's columns: the name, the length if bounded, 1 if NOT NULL, and the place in the primary key.
+	FactsSQL(table string) string
 	// SplitKey says how to cut ranges of an expression that gives this field.
 	SplitKey(expression string, field engine.Field) (Key, bool)
 }
@@ -34,6 +36,8 @@ type Dialect struct {
 	Connect func(ctx context.Context, env *engine.Env, login sqlconn.Login) (Session, error)
 	// Path names the way in which rows of this schema are read.
 	Path func(schema engine.Schema) string
+	// Hint, if set, gives what follows SELECT where a table's rows are read.
+	Hint func(table string) string
 }
 
 // Reader is an [engine.Reader]. A dialect's plugin embeds it and calls Init.
@@ -49,6 +53,7 @@ type Reader struct {
 	PreSQL            []string           `json:"preSql" help:"Probes: a jdbcUrl is used only if each of these queries gives 0."`
 	MandatoryEncoding string             `json:"mandatoryEncoding" opts:"blank" help:"The encoding that the stored text is really in, whatever its column says."`
 	FetchSize         int                `json:"fetchSize" opts:"blank" help:"Ignored: rows are always streamed."`
+	Tables            *engine.Tables     `json:"tables" help:"Reads many tables, each in a run of its own, in place of connection[].table."`
 	Incremental       *engine.Increments `json:"incremental" help:"Reads only the rows that are new since the job's last run."`
 
 	dialect  Dialect
@@ -77,12 +82,21 @@ type part struct {
 func (r *Reader) Init(dialect Dialect) (err error) {
 	r.dialect, r.parts, r.Where = dialect, nil, trimStatement(r.Where)
 	for i, c := range r.Connection {
+		if r.Tables != nil {
+			if len(c.QuerySQL)+len(c.Table) > 0 {
+				return engine.BadKey("tables", "cannot go with table or querySql: remove those")
+			}
+			continue
+		}
 		if err := r.addParts(i, c); err != nil {
 			return err
 		}
 		if len(r.parts) > engine.MaxTasks {
 			return engine.BadKey("connection", "names more than %d tables or queries, the limit for tasks: divide the job", engine.MaxTasks)
 		}
+	}
+	if r.Tables != nil && len(r.Column) == 0 {
+		r.Column = []string{"*"}
 	}
 	switch {
 	case r.byQuery():
@@ -101,7 +115,7 @@ func (r *Reader) Init(dialect Dialect) (err error) {
 	return nil
 }
 
-func (r *Reader) byQuery() bool { return r.Connection[0].QuerySQL != nil }
+func (r *Reader) byQuery() bool { return r.Connection[0].QuerySQL != nil && r.Tables == nil }
 
 func (r *Reader) addParts(index int, c Connection) error {
 	key := fmt.Sprintf("connection[%d]", index)
@@ -149,7 +163,11 @@ func (r *Reader) query(p part, condition string) string {
 	case p.query != "":
 		return r.selectFrom(p, "*", condition)
 	}
-	return r.selectFrom(p, strings.Join(r.Column, "\n, "), condition)
+	hint := ""
+	if r.dialect.Hint != nil {
+		hint = r.dialect.Hint(p.table)
+	}
+	return r.selectFrom(p, hint+strings.Join(r.Column, "\n, "), condition)
 }
 
 // selectFrom ends each piece of the user's SQL with a newline, in case it ends in a comment.

@@ -32,7 +32,7 @@ func (c *increment) sourceName(p part) string {
 	if p.table != "" && c.Where != "" {
 		name += " where " + c.Where
 	}
-	return strings.Join(strings.Fields(name), " ")
+	return strings.Join(strings.Fields(c.env.Part+" "+name), " ")
 }
 
 // narrow gives a part its window, which ends at the largest value that the source has now.
@@ -47,7 +47,7 @@ func (c *increment) narrow(ctx context.Context, s Session, p part) (part, error)
 			mark = engine.Mark{From: &from, To: from}
 		}
 	}
-	if mark.From == nil && len(c.env.Marks) > 0 {
+	if mark.From == nil && len(c.env.Marks) > 0 && c.env.Table+c.env.Part == "" {
 		c.env.Warnf("the job has watermarks, but none for %.200s, which is read from the start", name)
 	}
 	newer, start := "", ""

@@ -19,7 +19,7 @@ func (r *Reader) Plan(ctx context.Context, env *engine.Env, channels int) (*engi
 	}
 	src := &engine.Source{Parts: len(r.parts)}
 	var only *increment
-	if r.Incremental != nil {
+	if r.Incremental != nil && !env.Verifying {
 		only, src.Marks = &increment{Reader: r, env: env, src: src}, map[string]engine.Mark{}
 	}
 	for first := 0; first < len(r.parts); {
@@ -54,8 +54,8 @@ func (r *Reader) planShard(ctx context.Context, env *engine.Env, src *engine.Sou
 	}
 	host := sqlconn.Redact(r.Connection[connection].JdbcURL[s.url])
 	for index := first; index < last; index++ {
-		p := r.parts[index]
-		if err := r.describe(ctx, s, p, src); err != nil {
+		p := r.named(s, r.parts[index])
+		if err := r.describe(ctx, env, s, p, src); err != nil {
 			return err
 		}
 		if only != nil {
@@ -86,10 +86,15 @@ func (r *Reader) planShard(ctx context.Context, env *engine.Env, src *engine.Sou
 	return nil
 }
 
-func (r *Reader) describe(ctx context.Context, s Session, p part, src *engine.Source) error {
+func (r *Reader) describe(ctx context.Context, env *engine.Env, s Session, p part, src *engine.Source) error {
 	schema, err := s.Describe(ctx, r.query(p, ""))
 	if err != nil {
 		return sqlconn.Blame(r.culprit(ctx, s, p), fmt.Errorf("%s: %w", p.label, err))
+	}
+	if env.Facts {
+		if err := r.addFacts(ctx, s, p, schema); err != nil {
+			return err
+		}
 	}
 	switch {
 	case len(schema) == 0:
@@ -126,6 +131,9 @@ func widen(a, b engine.Field) engine.Field {
 	wide := engine.Field{Name: cmp.Or(a.Name, b.Name)}
 	switch {
 	case a.Kind == b.Kind && a.Precision == b.Precision && a.Scale == b.Scale:
+		if a.NotNull, a.Length = a.NotNull && b.NotNull, max(a.Length, b.Length)*min(a.Length, b.Length, 1); a.Native != b.Native && a.Kind == engine.Int64 {
+			a.Native = "bigint"
+		}
 		return a
 	case isNumber(a.Kind) && isNumber(b.Kind):
 		wide.Kind = engine.Decimal

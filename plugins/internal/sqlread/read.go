@@ -31,7 +31,7 @@ func (r *Reader) Read(ctx context.Context, env *engine.Env, src *engine.Source, 
 	if r.encoding != nil {
 		rows.decoder = r.encoding.NewDecoder()
 	}
-	return s.Stream(ctx, r.query(p, spec.Condition), rows)
+	return s.Stream(ctx, r.query(r.named(s, p), spec.Condition), rows)
 }
 
 // shard is a session on one of a connection's alternatives.

@@ -58,12 +58,14 @@ func (c *splitter) ranges(ctx context.Context) (_ []keyRange, err error) {
 	}
 	whole := []keyRange{{rows: c.rows}}
 	name := c.SplitPk
-	if c.part.table == "" || name == "" || c.least == 1 {
+	if c.part.table == "" || name == "" || c.least == 1 || c.Tables != nil && c.rows > 0 && c.rows < smallTable {
 		return whole, nil
 	}
 	if name == "auto" {
-		if name, err = c.s.PrimaryKey(ctx, c.part.table); err != nil || name == "" {
-			c.env.Warnf("%s is not split, since it has no primary key: name a column in splitPk", c.part.label)
+		if name, err = primaryKey(ctx, c.s, c.part.table); err != nil || name == "" {
+			if !c.env.Verifying {
+				c.env.Warnf("%s is not split, since it has no primary key: name a column in splitPk", c.part.label)
+			}
 			return whole, ctx.Err()
 		}
 	}
@@ -75,7 +77,9 @@ func (c *splitter) ranges(ctx context.Context) (_ []keyRange, err error) {
 		return nil, engine.BadKey("splitPk", "must be one column or expression")
 	}
 	key, ok := c.s.SplitKey("("+name+")", schema[0])
-	if !ok {
+	if !ok && c.SplitPk == "auto" && (c.env.Verifying || c.Tables != nil) {
+		return whole, nil
+	} else if !ok {
 		return nil, engine.BadKey("splitPk", "%s is of type %s, which cannot be cut into ranges: use a number, text or a date", name, schema[0].Native)
 	}
 	var bounds []string

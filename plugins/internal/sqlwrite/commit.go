@@ -14,7 +14,7 @@ func (w *Writer) Prepare(ctx context.Context, env *engine.Env, run *engine.Run) 
 	if err != nil {
 		return err
 	}
-	err = w.eachLedger(ctx, env, plan, func(s Session, ledger string) error { return createLedger(ctx, s, w.dialect, ledger) })
+	err = w.eachLedger(ctx, env, plan, func(s Session, ledger string) error { return createLedger(ctx, s, ledger) })
 	if err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func (w *Writer) Release(ctx context.Context, env *engine.Env, run *engine.Run) 
 		if err != nil || len(steps) == 0 {
 			return err
 		}
-		if err := s.Exec(ctx, w.dialect.Begin); err != nil {
+		if err := s.Exec(ctx, s.Syntax().Begin); err != nil {
 			return err
 		}
 		for name := range steps {

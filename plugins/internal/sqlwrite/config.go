@@ -19,6 +19,7 @@ type Writer struct {
 	PreSQL        []string     `json:"preSql" example:"[]" help:"Statements to run once for each table before any row is written. @table stands for its name."`
 	PostSQL       []string     `json:"postSql" example:"[]" help:"The same, after all rows are in and within errorLimit."`
 	Session       []string     `json:"session" help:"Statements to run on each task's connection."`
+	CreateTable   bool         `json:"createTable" help:"Creates a missing table from the reader's columns, with their NOT NULL and primary key."`
 	EmptyAsNull   bool         `json:"emptyAsNull" default:"true" help:"Whether empty text is NULL in a numeric column."`
 	Ledger        bool         `json:"ledger" default:"true" help:"Whether commits are recorded in the table dray_commits, so that a retry never repeats one."`
 	CommitEvery   int64        `json:"commitEvery" help:"Commits after about this many rows, in place of once a task. Such a task can be retried only if it upserts."`
@@ -101,3 +102,6 @@ func (w *Writer) eachConnection(ctx context.Context, env *engine.Env, session []
 	}
 	return nil
 }
+
+// Creates makes a Writer an [engine.Creator].
+func (w *Writer) Creates() bool { return w.CreateTable }

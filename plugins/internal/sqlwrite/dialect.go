@@ -13,20 +13,39 @@ import (
 type Dialect struct {
 	// Connect tries once.
 	Connect func(ctx context.Context, env *engine.Env, login sqlconn.Login) (Session, error)
-	// Begin starts a transaction. MoveSavepoint sets the savepoint named dray anew.
-	Begin, MoveSavepoint string
+	// Keys are the columns that writeMode upserts on, as the job writes them.
+	Keys []string
+}
+
+// Syntax is the SQL in which databases differ.
+type Syntax struct {
+	// Begin starts a transaction. Savepoint sets the savepoint named dray, MoveSavepoint sets it anew, and Undo returns to it.
+	Begin, Savepoint, MoveSavepoint, Undo string
 	// Atomic reports whether a statement surely stays within the transaction around it.
 	Atomic func(statement string) bool
-	// LedgerOptions follows the ledger's CREATE TABLE.
-	LedgerOptions string
+	// CreateLedger has a %s for the ledger's name.
+	CreateLedger string
+	// Type is the type that holds all of a field's values, and TableOptions what follows a new table's columns.
+	Type         func(engine.Field) string
+	TableOptions string
+}
+
+// Standard is the syntax that most databases share.
+func Standard() Syntax {
+	return Syntax{
+		Begin: "BEGIN", Savepoint: "SAVEPOINT dray", MoveSavepoint: "RELEASE SAVEPOINT dray; SAVEPOINT dray", Undo: "ROLLBACK TO SAVEPOINT dray",
+		CreateLedger: "CREATE TABLE IF NOT EXISTS %s (run varchar(64) NOT NULL, step varchar(32) NOT NULL, " +
+			"counts varchar(1000), started timestamp NULL DEFAULT CURRENT_TIMESTAMP, PRIMARY KEY (run, step))",
+	}
 }
 
 // Session is what a dialect does for a writer.
 type Session interface {
 	sqlconn.Conn
+	Syntax() Syntax
 	// Table checks that rows of the source can go into these columns, or into
-	// all if nil, and sets the session up for that. It changes nothing.
-	Table(ctx context.Context, name string, columns []string, source engine.Schema) (*Table, error)
+	// all if nil, upserting on keys if there are any. It sets the session up for that. It changes nothing.
+	Table(ctx context.Context, name string, columns, keys []string, source engine.Schema) (*Table, error)
 	// MayUseLedger reports whether the login can write this table, and create it if need be.
 	MayUseLedger(ctx context.Context, table *Table) (bool, error)
 

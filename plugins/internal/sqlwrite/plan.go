@@ -39,6 +39,17 @@ func (w *Writer) Plan(ctx context.Context, env *engine.Env, src *engine.Source) 
 	}
 	result := &engine.Target{}
 	err := w.eachConnection(ctx, env, w.Session, func(connection int, s Session) error {
+		for _, t := range w.tables {
+			if w.CreateTable && t.connection == connection {
+				if err := w.createMissing(ctx, env, s, t, src, result); err != nil {
+					return err
+				}
+			}
+		}
+		if result.Missing {
+			result.Schema = src.Schema
+			return nil
+		}
 		return w.planConnection(ctx, env, connection, s, &plan, result)
 	})
 	if err != nil {
@@ -64,7 +75,7 @@ func (w *Writer) planConnection(ctx context.Context, env *engine.Env, connection
 		if t.connection != connection {
 			continue
 		}
-		table, err := w.describe(ctx, s, t, plan.Source, result.Schema)
+		table, err := w.describe(ctx, env, s, t, plan.Source, result.Schema)
 		if err != nil {
 			return err
 		}
@@ -97,7 +108,7 @@ func (w *Writer) planConnection(ctx context.Context, env *engine.Env, connection
 }
 
 // describe also holds the table to the planned schema, if there is one.
-func (w *Writer) describe(ctx context.Context, s Session, t target, kinds []engine.Kind, planned engine.Schema) (*Table, error) {
+func (w *Writer) describe(ctx context.Context, env *engine.Env, s Session, t target, kinds []engine.Kind, planned engine.Schema) (*Table, error) {
 	columns := w.Column
 	if columns[0] == "*" {
 		columns = nil
@@ -106,7 +117,7 @@ func (w *Writer) describe(ctx context.Context, s Session, t target, kinds []engi
 	for i, kind := range kinds {
 		source[i].Kind = kind
 	}
-	table, err := s.Table(ctx, t.name, columns, source)
+	table, err := s.Table(ctx, named(env, s.Naming(), t.name), columns, w.dialect.Keys, source)
 	if err != nil {
 		return nil, sqlconn.Blame(t.key(), err)
 	}

@@ -50,7 +50,7 @@ func (w *Writer) runScript(ctx context.Context, env *engine.Env, run *engine.Run
 	if len(sc.statements) == 0 {
 		return nil
 	}
-	r := scriptRun{script: sc, step: step{dialect: w.dialect, fence: run.Fence, run: run.ID, name: sc.key}}
+	r := scriptRun{script: sc, step: step{fence: run.Fence, run: run.ID, name: sc.key}}
 	note, err := run.Fence.Recall(ctx, sc.key)
 	if note != nil {
 		err = engine.Permanent(json.Unmarshal(note, &r.place))
@@ -68,7 +68,7 @@ func (w *Writer) runScript(ctx context.Context, env *engine.Env, run *engine.Run
 		}
 		for i, t := range w.tables {
 			for j := 0; j < len(sc.statements) && t.connection == connection; j++ {
-				if err := r.once(ctx, i*len(sc.statements)+j, strings.ReplaceAll(sc.statements[j], "@table", t.name)); err != nil {
+				if err := r.once(ctx, i*len(sc.statements)+j, strings.ReplaceAll(sc.statements[j], "@table", named(env, s.Naming(), t.name))); err != nil {
 					return sqlconn.Blame(fmt.Sprintf("%s[%d]", sc.key, j), fmt.Errorf("on %s: %w", t.name, err))
 				}
 			}
@@ -83,7 +83,7 @@ func (r *scriptRun) once(ctx context.Context, index int, statement string) error
 		return nil
 	case setting.MatchString(statement):
 		return r.Exec(ctx, statement)
-	case r.ledger == "" || !r.dialect.Atomic(statement):
+	case r.ledger == "" || !r.Syntax().Atomic(statement):
 		return r.byIntent(ctx, index, statement)
 	}
 	r.name = fmt.Sprintf("%s.%d", r.key, index)

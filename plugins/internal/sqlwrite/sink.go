@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 
 	"github.com/dray-sync/dray/engine"
 )
@@ -34,16 +35,16 @@ func (w *Writer) Open(ctx context.Context, env *engine.Env, attempt *engine.Atte
 			session.Close()
 		}
 	}()
-	table, err := w.describe(ctx, session, t, plan.Source, attempt.Target.Schema)
+	table, err := w.describe(ctx, env, session, t, plan.Source, attempt.Target.Schema)
 	if err != nil {
 		return nil, err
 	}
-	s := &sink{env: env, attempt: attempt, dialect: w.dialect, session: session, table: table, window: maxChunkRows, chunkBytes: maxChunkBytes}
+	s := &sink{env: env, attempt: attempt, session: session, table: table, window: maxChunkRows, chunkBytes: maxChunkBytes}
 	if w.BatchByteSize > 0 {
 		s.chunkBytes = min(w.BatchByteSize, maxChunkBytes)
 	}
 	s.transaction = &taskTransaction{
-		step:  step{Session: session, dialect: w.dialect, fence: attempt.Fence, run: attempt.Run, name: taskStep(attempt.Task)},
+		step:  step{Session: session, fence: attempt.Fence, run: attempt.Run, name: taskStep(attempt.Task)},
 		table: table, commitEvery: w.CommitEvery,
 	}
 	if table.Transactional && w.CommitEvery == 0 {
@@ -57,7 +58,6 @@ func (w *Writer) Open(ctx context.Context, env *engine.Env, attempt *engine.Atte
 type sink struct {
 	env         *engine.Env
 	attempt     *engine.Attempt
-	dialect     Dialect
 	session     Session
 	table       *Table
 	transaction *taskTransaction
@@ -170,9 +170,12 @@ func (s *sink) try(ctx context.Context, rows []Row) (*Refusal, error) {
 	case !s.table.Transactional:
 		return refusal, nil
 	case refused:
-		return refusal, s.session.Exec(ctx, "ROLLBACK TO SAVEPOINT dray")
+		if err := s.session.Exec(ctx, s.session.Syntax().Undo); err != nil {
+			return nil, fmt.Errorf("go on after a dirty row (%s): %w", refusal.Reason, err)
+		}
+		return refusal, nil
 	}
-	return nil, s.session.Exec(ctx, s.dialect.MoveSavepoint)
+	return nil, s.session.Exec(ctx, s.session.Syntax().MoveSavepoint)
 }
 
 func (s *sink) reject(row Row, refusal *Refusal) error {

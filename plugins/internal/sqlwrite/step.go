@@ -12,9 +12,6 @@ import (
 )
 
 const (
-	// LedgerName is the ledger's name, without a schema.
-	LedgerName = "dray_commits"
-
 	// evictTimeout allows for the rollback of a large task.
 	evictTimeout = 10 * time.Minute
 	evictPause   = 50 * time.Millisecond
@@ -23,7 +20,6 @@ const (
 // step is something that must happen once: a task, or a statement of preSql or postSql.
 type step struct {
 	Session
-	dialect   Dialect
 	fence     engine.Fence
 	run, name string
 	// ledger is "" if there is none.
@@ -34,7 +30,7 @@ func taskStep(task int) string { return strconv.Itoa(task) }
 
 // begin starts the step's transaction. It returns [engine.AlreadyCommitted] if the ledger has the step.
 func (s *step) begin(ctx context.Context) error {
-	if err := s.Exec(ctx, s.dialect.Begin); err != nil {
+	if err := s.Exec(ctx, s.Syntax().Begin); err != nil {
 		return err
 	}
 	for {
@@ -112,23 +108,17 @@ func evict(ctx context.Context, s Session, fence engine.Fence, run string, steps
 	return fmt.Errorf("a session of an earlier attempt has not ended in %s: end it on the server", evictTimeout)
 }
 
-func createLedger(ctx context.Context, s Session, dialect Dialect, ledger string) error {
+func createLedger(ctx context.Context, s Session, ledger string) error {
 	exists := func() error { return s.Exec(ctx, "SELECT run, step, counts FROM "+ledger+" WHERE 1 = 0") }
 	if err := exists(); !engine.IsPermanent(err) {
 		return err
 	}
-	err := s.Exec(ctx, CreateLedgerSQL(ledger)+dialect.LedgerOptions)
+	err := s.Exec(ctx, fmt.Sprintf(s.Syntax().CreateLedger, ledger))
 	// Another run may have been creating it too.
 	if err != nil && exists() != nil {
 		return fmt.Errorf(`create %s: %w: create it by hand, or set "ledger": false`, ledger, err)
 	}
 	return nil
-}
-
-// CreateLedgerSQL is the ledger's definition.
-func CreateLedgerSQL(ledger string) string {
-	return "CREATE TABLE IF NOT EXISTS " + ledger + " (run varchar(64) NOT NULL, step varchar(32) NOT NULL, " +
-		"counts varchar(1000), started timestamp NULL DEFAULT CURRENT_TIMESTAMP, PRIMARY KEY (run, step))"
 }
 
 func readLedger(ctx context.Context, s Session, ledger, condition string) (map[string]engine.Counts, error) {

@@ -55,7 +55,7 @@ func (t *taskTransaction) reopen(ctx context.Context) error {
 		// With no savepoint to return to, each statement stands by itself.
 		return t.Exec(ctx, "COMMIT")
 	}
-	return t.Exec(ctx, "SAVEPOINT dray")
+	return t.Exec(ctx, t.Syntax().Savepoint)
 }
 
 func (t *taskTransaction) remember(ctx context.Context, i intent) error {

@@ -1,0 +1,86 @@
+package cli_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/dray-sync/dray/internal/testserver"
+)
+
+func listing(name string, db *testserver.Database, more string) string {
+	return strings.Replace(plugin(name, db, "", more), `, table: [""]`, "", 1)
+}
+
+func TestEachTableCommitsFailsAndResumesByItself(t *testing.T) {
+	t.Parallel()
+	source, target := servers.MySQL(t, testserver.MariaDB), servers.Postgres(t)
+	for _, table := range []string{"a", "`order`", "c", "tmp_x"} {
+		source.Exec(t, "CREATE TABLE "+table+" (id int PRIMARY KEY, s varchar(5))", "INSERT INTO "+table+" VALUES (1, 'x'), (2, 'y')")
+	}
+	target.Exec(t, "CREATE TABLE c (id int CONSTRAINT small CHECK (id < 2), s text)")
+	var each, all atomic.Int64
+	api := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		map[bool]*atomic.Int64{true: &all, false: &each}[r.URL.Path == "/all"].Add(1)
+	}))
+	defer api.Close()
+	m := newMachine(t)
+	m.write("job.json", fmt.Sprintf(`{setting: {speed: {channel: 2}, errorLimit: {record: 0}}, content: [{reader: %s, writer: %s}],
+		hooks: [{type: "http", url: "%s/${table}"}, {type: "http", url: "%[3]s/all"}]}`,
+		listing("mysqlreader", source, `tables: {exclude: "TMP_*"}`), plugin("postgresqlwriter", target, "${table}", "createTable: true"), api.URL))
+	wantText(t, m.says(0, "check", "job.json"), `CREATE TABLE "order"`)
+	wantRows(t, target, "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'", []string{"1"})
+
+	failed := m.start("run", "job.json", "--json").outcome(1)
+	wantText(t, failed.Error, "1 of 3 tables", "c (run "+failed.ID+"_p1)")
+	wantText(t, m.says(0, "dirty", failed.ID), "small")
+	wantText(t, m.says(1, "verify", "job.json"), "1 of 3 tables", "id \"1\": missing in the target")
+	target.Exec(t, "ALTER TABLE c DROP CONSTRAINT small")
+	if o := m.start("resume", failed.ID, "--json").outcome(0); o.Written != 6 || each.Load() != 3 || all.Load() != 1 {
+		t.Errorf("got %+v, and %d and %d calls", o, each.Load(), all.Load())
+	}
+	wantText(t, m.says(0, "verify", "job.json"), "agree in all 6 rows")
+}
+
+func TestTablesShareTheJobsChannelsAndOutliveTheirPlanner(t *testing.T) {
+	t.Parallel()
+	db := servers.Postgres(t)
+	db.Exec(t, "CREATE SCHEMA src", `CREATE FUNCTION crowd(OUT n bigint) LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_advisory_lock_shared(7), pg_sleep(0.1);
+		SELECT count(*) INTO n FROM pg_locks WHERE locktype = 'advisory' AND objid = 7 AND objsubid = 1 AND database = (SELECT oid FROM pg_database WHERE datname = current_database());
+		PERFORM pg_advisory_unlock_shared(7); END $$`, "CREATE TABLE seen (n int)")
+	for i := range 8 {
+		db.Exec(t, fmt.Sprintf("CREATE TABLE src.t%d AS SELECT generate_series(1, 4) AS id", i))
+	}
+	m := newMachine(t)
+	m.serve("--groups", "other")
+	m.start("executor", "--channels", "8")
+	doomed := m.start("planner")
+	m.writeJob("channel: 2", listing("postgresqlreader", db, `tables: {schema: "src"}, column: ["crowd()"]`), plugin("postgresqlwriter", db, "seen", `session: ["SELECT '${table}'"]`))
+	run := m.start("run", "job.json", "--json")
+	doomed.await(`(?s)(run ended.*){2}`)
+	_ = doomed.cmd.Process.Kill()
+	m.start("planner")
+	run.outcome(0)
+	wantRows(t, db, "SELECT count(*), max(n) <= 2 FROM seen", []string{"32", "t"})
+}
+
+func TestOneSourceToSeveralTargets(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.touch("in/a/dt=1/f", "1,x\n")
+	m.touch("in/b/dt=1/f", "2,y\n")
+	const reader = `reader: {name: "txtfilereader", parameter: {path: "in/${table}/dt=1", tables: "*"}}`
+	m.write("job.json", `{setting: {speed: {channel: 2}, allContent: true, verify: true}, content: [
+		{`+reader+`, writer: {name: "txtfilewriter", parameter: {path: "out", fileName: "${table}", writeMode: "append"}}},
+		{`+reader+`, writer: {name: "sqlitewriter", parameter: {connection: [{jdbcUrl: "jdbc:sqlite:db/all.db", table: "${table}"}], column: ["id", "s"], createTable: true}},
+		 transformer: [{name: "dx_filter", parameter: {columnIndex: 0, paras: ["=", "2"]}}]}]}`)
+	wantText(t, m.says(0, "job.json"), "Transformer过滤记录总数", "读出记录总数")
+	if got := strings.Join(m.files("out"), ""); got != "1,x\n2,y\n" {
+		t.Errorf("got %q", got)
+	}
+	// The files are held to this run's rows, but the table has both runs'.
+	wantText(t, m.says(1, "run", "job.json"), "1 of 4 tables", "content[1] a", "the source has 1 rows and the target 2")
+}

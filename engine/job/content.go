@@ -1,0 +1,133 @@
+package job
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/suggest"
+)
+
+// contents configures the entries that this run is for. Of many, j takes the first.
+func (d *decoder) contents(j *Job, root *node, doc *document) {
+	entries, part := doc.Job.Content, j.submission.Part
+	switch {
+	case part != nil:
+		entries = entries[part.Content : part.Content+1]
+	case len(entries) > 1 && !doc.Job.Setting.AllContent:
+		entries = entries[:1]
+		d.warn(root.problem("job.content[1]", "only the first content entry runs, as in DataX: setting.allContent runs them all"))
+	}
+	var configured []*Job
+	for _, entry := range entries {
+		own := *j
+		if d.content(&own, entry.node, doc); d.err() == nil {
+			d.increments(&own, root, doc.Job.Name != "" || j.submission.Stored)
+			d.tables(&own)
+		}
+		configured = append(configured, &own)
+	}
+	*j = *configured[0]
+	if j.Many = part == nil && (len(entries) > 1 || j.listed() != nil); j.Many {
+		j.entries = configured
+		j.Incremental = slices.ContainsFunc(configured, func(entry *Job) bool { return entry.Incremental })
+		j.Rules.Streaming = slices.ContainsFunc(configured, func(entry *Job) bool { return entry.Rules.Streaming })
+	}
+	j.Hooks = slices.DeleteFunc(j.Hooks, func(h Hook) bool { return !j.calls(h) })
+	for i := range j.Hooks {
+		j.Hooks[i].job = j
+	}
+}
+
+func (d *decoder) content(j *Job, n *node, doc *document) {
+	before := len(d.errors)
+	var entry contentEntry
+	if d.config(n, reflect.ValueOf(&entry)); len(d.errors) > before {
+		return
+	}
+	plugins := j.loader.Plugins
+	j.Reader, j.ReaderName, j.readerNode = configure(d, plugins.Readers, n.member("reader"), entry.Reader)
+	j.Writer, j.WriterName, j.writerNode = configure(d, plugins.Writers, n.member("writer"), entry.Writer)
+	for _, item := range entry.Transformer {
+		var given pluginEntry
+		switch d.config(item.node, reflect.ValueOf(&given)); given.Name {
+		case "":
+		case "dx_groovy":
+			d.refuse(item.problem("name", `dx_groovy needs a JVM: write it as dx_expr, as in {"name": "dx_expr", "parameter": {"columnIndex": 1, "expr": "upper(c1)"}}`))
+		default:
+			t := placedTransformer{}
+			t.Transformer, _, t.node = configure(d, plugins.Transformers, item.node, given)
+			j.transformers = append(j.transformers, t)
+		}
+	}
+	d.hooks(j, plugins.Hooks, doc)
+}
+
+// placedTransformer makes a transformer's errors name its place in the file.
+type placedTransformer struct {
+	engine.Transformer
+	node *node
+}
+
+func (t placedTransformer) Start(env *engine.Env, schema engine.Schema) (engine.Schema, engine.Transform, error) {
+	schema, transform, err := t.Transformer.Start(env, schema)
+	if err != nil {
+		err = engine.Permanent(place(t.node, err))
+	}
+	return schema, transform, err
+}
+
+// configure makes the plugin that an entry names, and returns its true name and its parameters' node.
+func configure[T any](d *decoder, plugins []engine.Plugin[T], n *node, entry pluginEntry) (configured T, name string, parameter *node) {
+	parameter = cmp.Or(entry.Parameter.node, n.implied("parameter", objectNode, ""))
+	plugin, err := Find(plugins, entry.Name)
+	if err == nil && plugin.Choose != nil {
+		if name, err = plugin.Choose(parameter.appendJSON(nil)); err != nil {
+			d.refuse(place(parameter, err))
+			return configured, entry.Name, nil
+		}
+		plugin, err = Find(plugins, name)
+	}
+	if err != nil {
+		d.refuse(n.problem("name", "%v", err))
+		return configured, entry.Name, nil
+	}
+	configured = plugin.New()
+	d.part(parameter, d.access.SkipPlugins, func(n *node) { d.config(n, reflect.ValueOf(configured)) })
+	return configured, plugin.Name, parameter
+}
+
+// dataxSystems are those of DataX's plugins, less their endings, that a near name should not be suggested for.
+const dataxSystems = "adbmysql adbpg ads cassandra clickhouse databend datahub doris drds elasticsearch ftp gdb hbase094x hbase11x hbase11xsql hbase20xsql " +
+	"hologresjdbc kingbasees kudu11x loghub milvus mongodb neo4j obhbase oceanbasev10 ocs odps opentsdb oscar oss ots otsstream selectdb starrocks sybase tdengine tsdb"
+
+// Find returns the plugin of this name, or an error that suggests one.
+func Find[T any](plugins []engine.Plugin[T], name string) (engine.Plugin[T], error) {
+	names := make([]string, len(plugins))
+	systems := make([]string, len(plugins))
+	// The shared ending would make every name look near to every other.
+	system := strings.NewReplacer("reader", "", "writer", "").Replace
+	for i, plugin := range plugins {
+		if plugin.Name == name {
+			return plugin, nil
+		}
+		names[i], systems[i] = plugin.Name, system(plugin.Name)
+	}
+	hint, nearest := "", suggest.Nearest(system(strings.ToLower(name)), systems)
+	if system(name) == name && nearest == "" {
+		nearest = system(suggest.Nearest(name, names)) // The ending itself is misspelled.
+	}
+	for i := range names {
+		if systems[i] == nearest && (hint == "" || strings.HasSuffix(name, "writer")) {
+			hint = fmt.Sprintf(" (did you mean %q?)", names[i])
+		}
+	}
+	supported := strings.Join(slices.Sorted(slices.Values(names)), ", ")
+	if system(name) != name && (hint == "" || slices.Contains(strings.Fields(dataxSystems), system(name))) {
+		return engine.Plugin[T]{}, fmt.Errorf("the plugin %.40q is not supported yet: use one of %s", name, supported)
+	}
+	return engine.Plugin[T]{}, fmt.Errorf("unknown plugin %.40q%s: use one of %s", name, hint, supported)
+}

@@ -1,0 +1,150 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dray-sync/dray/engine"
+)
+
+const maxParts = 10_000
+
+// plainTable matches the names that are safe in SQL and in paths.
+var plainTable = regexp.MustCompile(`^[\pL\pN_]+(-[\pL\pN_]+)*$`)
+
+// Part is one table, or one content entry, of a job that has many. It gets a run of its own.
+type Part struct {
+	Content int    `json:"content"`
+	Table   string `json:"table,omitempty"`
+	// Entry names the content entry, if the job has several.
+	Entry string `json:"entry,omitempty"`
+}
+
+// Label names the part for people.
+func (p Part) Label() string { return strings.TrimSpace(p.Entry + " " + p.Table) }
+
+// ForPart is the submission of one part.
+func (j *Job) ForPart(part Part) Submission {
+	s := j.original
+	s.Part = &part
+	return s
+}
+
+func (j *Job) listed() *engine.Tables {
+	if lister, ok := j.Reader.(engine.Lister); ok {
+		return lister.Listed()
+	}
+	return nil
+}
+
+// takeTable gives ${table} its value, if a reader lists tables.
+func (f *filler) takeTable(root *node, part *Part) {
+	lists := func(entry *node) bool { return entry.member("reader").member("parameter").member("tables") != nil }
+	content := root.member("job").member("content")
+	switch f.listing = content != nil && slices.ContainsFunc(content.items, lists); {
+	case !f.listing:
+	case part == nil || part.Table == "":
+		f.values["table"] = engine.SampleTable
+	case plainTable.MatchString(part.Table):
+		f.values["table"] = part.Table
+	default:
+		f.refuse(content.problem("", "the table %q has more than letters, digits, _ and - in its name: exclude it, and give it a job of its own", part.Table))
+	}
+}
+
+func (n *node) mentionsTable() bool {
+	for _, member := range n.members {
+		if member.mentionsTable() {
+			return true
+		}
+	}
+	return n.hadTable || slices.ContainsFunc(n.items, (*node).mentionsTable)
+}
+
+func (d *decoder) tables(j *Job) {
+	tables := j.listed()
+	if tables == nil {
+		return
+	}
+	for _, pattern := range slices.Concat(tables.Include, tables.Exclude) {
+		if _, err := path.Match(pattern, ""); err != nil {
+			d.refuse(j.readerNode.problem("tables", "%q is not a pattern such as orders_*", pattern))
+		}
+	}
+	if !j.writerNode.mentionsTable() && j.WriterName != "streamwriter" {
+		d.refuse(j.writerNode.problem("", "must have ${table} in its table or path, since the reader has many tables"))
+	}
+	if part := j.submission.Part; part != nil {
+		j.Reader.(engine.Lister).Choose(part.Table, j.readerNode.mentionsTable())
+	}
+}
+
+// calls says whether a hook is this run's. Those about one table go with each part, and the rest follow them all.
+func (j *Job) calls(h Hook) bool {
+	_, writesFolders := j.Writer.(engine.FolderWriter)
+	isHive := h.action.Options().Type == "hive"
+	ofPart := isHive || h.node.mentionsTable()
+	switch {
+	case j.submission.Verify != nil:
+		return false
+	case j.submission.Part != nil:
+		return ofPart && (writesFolders || !isHive) && (j.submission.Part.Table != "" || !h.node.mentionsTable())
+	}
+	return !j.Many || !ofPart
+}
+
+// Parts lists the parts of a job that has Many.
+func (j *Job) Parts(ctx context.Context, host Host) (parts []Part, _ error) {
+	env, err := j.Env(host, nil)
+	if err != nil {
+		return nil, err
+	}
+	for i, entry := range j.entries {
+		part, tables := Part{Content: i}, []string{""}
+		if len(j.entries) > 1 {
+			part.Entry = fmt.Sprintf("content[%d]", i)
+		}
+		if entry.redactor = j.redactor; entry.listed() != nil {
+			err := engine.Guard(func() (err error) {
+				tables, err = entry.chooseTables(ctx, env)
+				return err
+			})
+			if err != nil {
+				return nil, entry.readerError(err)
+			}
+		}
+		for _, part.Table = range tables {
+			parts = append(parts, part)
+		}
+	}
+	if len(parts) > maxParts {
+		return nil, engine.Permanent(fmt.Errorf("the job has %d tables, past the limit of %d: divide it with include", len(parts), maxParts))
+	}
+	return parts, nil
+}
+
+func (j *Job) chooseTables(ctx context.Context, env *engine.Env) ([]string, error) {
+	all, err := j.Reader.(engine.Lister).List(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	matches := func(pattern, name string) bool {
+		matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name)) // The patterns were checked.
+		return matched
+	}
+	tables := j.listed()
+	for i, pattern := range tables.Include {
+		if !slices.ContainsFunc(all, func(name string) bool { return matches(pattern, name) }) {
+			return nil, engine.BadKey(fmt.Sprintf("tables.include[%d]", i), "%q matches none of the source's %d tables", pattern, len(all))
+		}
+	}
+	slices.Sort(all)
+	return slices.DeleteFunc(slices.Compact(all), func(name string) bool {
+		names := func(pattern string) bool { return matches(pattern, name) }
+		return !slices.ContainsFunc(tables.Include, names) || slices.ContainsFunc(tables.Exclude, names)
+	}), nil
+}

@@ -1,0 +1,244 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/engine/internal/digest"
+)
+
+type verifySection struct {
+	Enabled *bool    `json:"enabled" opts:"shorthand" help:"false keeps the keys below for dray verify alone. A bare true or false in place of the object means this key."`
+	Where   string   `json:"where" opts:"blank" help:"A condition on a database target, if it holds more than the job's rows."`
+	Key     []string `json:"key" opts:"single" help:"The target's columns by which rows that differ are shown. By default, the primary key."`
+}
+
+// Verify makes a run compare its job's source and target, and write nothing.
+type Verify struct {
+	// Run, if set, is the run whose rows the target is to have.
+	Run string `json:"run,omitempty"`
+	// Wanted, in a second pass, has the hashes of the keys whose rows are to be shown.
+	Wanted []uint32 `json:"wanted,omitempty"`
+}
+
+// ReadBack is the part of a plan that reads the target.
+type ReadBack struct {
+	Reader    string          `json:"reader"`
+	Parameter json.RawMessage `json:"parameter"`
+	Base64    bool            `json:"base64,omitempty"`
+	Source    engine.Source   `json:"source"`
+	// First is the first task that reads the target, and Key the columns that tell rows apart.
+	First int   `json:"first"`
+	Key   []int `json:"key,omitempty"`
+}
+
+// Verifying reports whether this run compares rather than moves.
+func (j *Job) Verifying() bool { return j.submission.Verify != nil }
+
+// ForVerifying is the submission that compares what this one moves. Of a job that verifies, it keeps the Run.
+func (j *Job) ForVerifying(v Verify) Submission {
+	s := j.original
+	if s.Verify != nil {
+		v.Run = s.Verify.Run
+	}
+	s.Verify, s.Again = &v, false
+	return s
+}
+
+func (j *Job) readBacker() (engine.ReadBacker, error) {
+	backer, ok := j.Writer.(engine.ReadBacker)
+	if !ok {
+		return nil, engine.Permanent(fmt.Errorf("what %s writes cannot be read back, so the job cannot be verified", j.WriterName))
+	}
+	return backer, nil
+}
+
+// addReadBack turns a plan for moving rows into one that digests both sides.
+func (j *Job) addReadBack(ctx context.Context, env *engine.Env, plan *Plan, shaped engine.Schema) error {
+	backer, err := j.readBacker()
+	if err != nil {
+		return err
+	}
+	if plan.Target.Missing {
+		return engine.Permanent(errors.New("the target does not exist yet: run the job first"))
+	}
+	way, err := backer.ReadBack(ctx, env, j.WriterName, engine.Scope{Target: &plan.Target, Run: j.submission.Verify.Run, Where: j.Settings.verify.Where})
+	if err != nil {
+		return j.WriterError(err)
+	}
+	back := &ReadBack{Reader: way.Reader, Base64: way.Base64, First: plan.Tasks}
+	back.Parameter, _ = json.Marshal(way.Parameter) // Plain values always encode.
+	reader, err := j.backReader(back)
+	var source *engine.Source
+	if err == nil {
+		source, err = reader.Plan(ctx, env, j.Settings.Channels)
+	}
+	if err != nil {
+		return j.redactor.error(fmt.Errorf("read the target back: %w", err))
+	}
+	schema := slices.Clone(plan.Target.Schema)
+	for i := range min(len(schema), len(source.Schema)) {
+		// Text that the server parses is compared as what it became.
+		if kind := source.Schema[i].Kind; schema[i].Kind == engine.Text && kind > engine.Bytes && engine.CanCast(shaped[i].Kind, kind) {
+			schema[i].Kind = kind
+		}
+	}
+	if back.Key, err = j.keyColumns(schema, shaped, source.Schema); err != nil {
+		return err
+	}
+	for _, split := range source.Splits {
+		split.Label = "the target's " + j.redactor.text(split.Label)
+		plan.Source.Splits = append(plan.Source.Splits, split)
+	}
+	back.Source, back.Source.Splits = *source, nil
+	plan.Back, plan.Target, plan.Tasks = back, engine.Target{Schema: schema}, len(plan.Source.Splits)
+	plan.Source.LocalFiles = append(plan.Source.LocalFiles, source.LocalFiles...)
+	plan.Channels = max(1, min(j.Settings.Channels, plan.Tasks))
+	return nil
+}
+
+func (j *Job) keyColumns(schema, source, target engine.Schema) (key []int, _ error) {
+	for _, name := range j.Settings.verify.Key {
+		at := slices.IndexFunc(schema, func(f engine.Field) bool { return strings.EqualFold(f.Name, name) })
+		for i := range schema {
+			if schema.Label(i) == name {
+				at = i
+			}
+		}
+		if at < 0 {
+			return nil, engine.Permanent(fmt.Errorf("setting.verify.key: the job writes no column %s; one without a name goes by #0, #1 and so on", name))
+		}
+		key = append(key, at)
+	}
+	for _, other := range []engine.Schema{target, source} {
+		if key == nil {
+			key = other.PrimaryKey()
+		}
+	}
+	return key, nil
+}
+
+func (j *Job) backReader(back *ReadBack) (engine.Reader, error) {
+	plugin, err := Find(j.loader.Plugins.Readers, back.Reader)
+	if err != nil {
+		return nil, engine.Permanent(err)
+	}
+	parameter, err := parse("the target's reader", string(back.Parameter))
+	if err != nil {
+		return nil, engine.Permanent(err)
+	}
+	reader, d := plugin.New(), decoder{access: j.loader.Secrets, dir: j.submission.Dir}
+	d.part(j.inherit(parameter), false, func(n *node) { d.config(n, reflect.ValueOf(reader)) })
+	return reader, engine.Permanent(d.err())
+}
+
+// inherit puts the writer's own values in place of [engine.Inherited].
+func (j *Job) inherit(n *node) *node {
+	if path := n.member(engine.InheritedKey); path != nil {
+		if found, missing := j.writerNode.find(path.text); missing == "" {
+			return found
+		}
+		return &node{}
+	}
+	for i, item := range n.items {
+		n.items[i] = j.inherit(item)
+	}
+	for _, name := range n.keys {
+		n.members[name] = j.inherit(n.members[name])
+	}
+	return n
+}
+
+// digestInstead has a task sum up its side's rows.
+func (j *Job) digestInstead(task *engine.Task, back *ReadBack) {
+	w := digest.Writer{Key: back.Key, Wanted: j.submission.Verify.Wanted}
+	if task.Attempt.Task >= back.First {
+		reader, err := j.backReader(back)
+		task.Reader, task.Source, task.Transformers, w.Base64 = backReader{reader, err, j}, &back.Source, nil, back.Base64
+	}
+	task.Writer = w
+}
+
+type backReader struct {
+	engine.Reader
+	broken error
+	job    *Job
+}
+
+func (r backReader) Read(ctx context.Context, env *engine.Env, src *engine.Source, split engine.Split, out *engine.Output) error {
+	if r.broken != nil {
+		return r.broken
+	}
+	return r.job.redactor.error(r.Reader.Read(ctx, env, src, split, out))
+}
+
+// Comparison is what verifying found.
+type Comparison struct {
+	SourceRows int64 `json:"sourceRows"`
+	TargetRows int64 `json:"targetRows"`
+	// Unread counts the rows of either side that do not fit the target's types.
+	Unread int64 `json:"unread,omitempty"`
+	// Columns are those whose checksums differ. Shuffled says that none does, but that the rows do.
+	Columns  []string `json:"columns,omitempty"`
+	Shuffled bool     `json:"shuffled,omitempty"`
+	// Samples describe some of the rows that differ.
+	Samples []string `json:"samples,omitempty"`
+	// Wanted are the keys for a second pass to show.
+	Wanted []uint32 `json:"-"`
+}
+
+// Compare sums up the tasks of a run that verifies.
+func (p *Plan) Compare(done map[int]engine.Outcome) (Comparison, error) {
+	var sides [2]digest.Sum
+	var c Comparison
+	for task, outcome := range done {
+		c.Unread += outcome.Counts.Dirty
+		side := &sides[0]
+		if task >= p.Back.First {
+			side = &sides[1]
+		}
+		if err := side.Add(outcome.Receipt); err != nil {
+			return c, engine.Permanent(err)
+		}
+	}
+	source, target := &sides[0], &sides[1]
+	for _, i := range source.ColumnsUnlike(target) {
+		c.Columns = append(c.Columns, p.Target.Schema.Label(i))
+	}
+	c.SourceRows, c.TargetRows, c.Shuffled = source.Rows, target.Rows, c.Columns == nil && source.Whole != target.Whole
+	c.Wanted, c.Samples = source.KeysUnlike(target), source.Describe(target, p.Target.Schema, p.Back.Key)
+	return c, nil
+}
+
+// Err is nil if source and target agree.
+func (c Comparison) Err() error {
+	var faults []string
+	if c.SourceRows != c.TargetRows {
+		faults = append(faults, fmt.Sprintf("the source has %d rows and the target %d", c.SourceRows, c.TargetRows))
+	}
+	if c.Unread > 0 {
+		faults = append(faults, fmt.Sprintf("%d more do not fit the target's types", c.Unread))
+	}
+	if c.Columns != nil {
+		faults = append(faults, "these columns differ: "+strings.Join(c.Columns, ", "))
+	}
+	if c.Shuffled {
+		faults = append(faults, "each column has the same values, but in other rows")
+	}
+	if faults == nil {
+		return nil
+	}
+	return errors.New(strings.Join(append([]string{"source and target differ: " + strings.Join(faults, "; ")}, c.Samples...), "\n  "))
+}
+
+func (v *verifySection) enabled() bool { return v != nil && *cmp.Or(v.Enabled, new(true)) }
+
+// ShowsRows reports whether this is the second pass of verifying.
+func (j *Job) ShowsRows() bool { return j.Verifying() && j.submission.Verify.Wanted != nil }

@@ -1,0 +1,208 @@
+package httpreader
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/httpretry"
+)
+
+const (
+	firstWait   = 250 * time.Millisecond
+	longestWait = 5 * time.Minute
+)
+
+type authConfig struct {
+	URL         string            `json:"url" opts:"required,resolved" help:"Where to get the token."`
+	Method      string            `json:"method" default:"post" enum:"get,post,,fold" help:"The method."`
+	ReqParams   json.RawMessage   `json:"reqParams" opts:"secret" help:"As above."`
+	Headers     map[string]string `json:"headers" opts:"secret" help:"Its headers."`
+	ResultKey   string            `json:"resultKey" default:"token" help:"A JSONPath to the token in the reply."`
+	TokenHeader string            `json:"tokenHeader" default:"Authorization" help:"The header that carries it."`
+	TokenPrefix string            `json:"tokenPrefix" default:"Bearer " help:"What goes before it."`
+}
+
+type params map[string]json.RawMessage
+
+func parseParams(raw json.RawMessage) (params, error) {
+	p := params{}
+	if raw != nil && json.Unmarshal(raw, &p) != nil {
+		return nil, errors.New("must be an object in { }")
+	}
+	return p, nil
+}
+
+// plain is a string's own text, and the JSON of anything else.
+func plain(value json.RawMessage) string {
+	text := string(value)
+	if len(value) > 0 && value[0] == '"' {
+		_ = json.Unmarshal(value, &text) // It is valid JSON.
+	}
+	return text
+}
+
+// client makes the requests of one read.
+type client struct {
+	*http.Client
+	*reader
+	// fetched is authConfig's token.
+	fetched string
+}
+
+func (r *reader) newClient(env *engine.Env) (*client, error) {
+	trust, err := env.Trust(r.CAFile)
+	if err != nil {
+		return nil, err
+	}
+	timeout := time.Duration(r.Timeout) * time.Second
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, DialContext: (&net.Dialer{Timeout: timeout}).DialContext, TLSHandshakeTimeout: timeout,
+	}
+	if given := r.Connection.Proxy; given.Host != "" {
+		proxy, err := url.Parse(strings.Replace(given.Host, "socks://", "socks5://", 1))
+		if err != nil || proxy.Host == "" {
+			return nil, engine.BadKey("connection.proxy.host", "must be as http://host:port or socks5://host:port")
+		}
+		if user, password, ok := strings.Cut(given.Auth, ":"); ok {
+			proxy.User = url.UserPassword(user, password)
+		}
+		transport.Proxy = http.ProxyURL(proxy)
+	}
+	return &client{reader: r, Client: &http.Client{Transport: transport, CheckRedirect: func(next *http.Request, before []*http.Request) error {
+		elsewhere := next.URL.Host != before[0].URL.Host || next.URL.Scheme != before[0].URL.Scheme
+		if elsewhere {
+			next.Header = http.Header{} // Any of them may be a credential.
+		}
+		if len(before) >= 10 || elsewhere && next.Method != http.MethodGet {
+			return http.ErrUseLastResponse
+		}
+		return nil
+	}}}, nil
+}
+
+func newRequest(ctx context.Context, method string, address url.URL, p params, headers map[string]string) (*http.Request, error) {
+	header := http.Header{}
+	for name, value := range headers {
+		header.Set(name, value)
+	}
+	form := url.Values{}
+	for name, value := range p {
+		form.Set(name, plain(value))
+	}
+	var body []byte
+	switch whole, given := p[""]; {
+	case method == "get" && len(form) > 0:
+		address.RawQuery = strings.TrimPrefix(address.RawQuery+"&"+form.Encode(), "&")
+	case method == "get":
+	case given:
+		body = []byte(plain(whole))
+	case strings.Contains(header.Get("Content-Type"), "x-www-form-urlencoded"):
+		body = []byte(form.Encode())
+	default:
+		body, _ = json.Marshal(p) // Its values are valid JSON.
+	}
+	if method != "get" && header.Get("Content-Type") == "" {
+		header.Set("Content-Type", "application/json")
+	}
+	request, err := http.NewRequestWithContext(ctx, strings.ToUpper(method), address.String(), bytes.NewReader(body))
+	if err == nil {
+		request.Header, request.Host = header, cmp.Or(header.Get("Host"), request.Host)
+	}
+	return request, engine.Permanent(err)
+}
+
+// ask gives a reply that is a success.
+func (c *client) ask(ctx context.Context, p params) (*http.Response, error) {
+	for stale := c.fetched != ""; ; stale = false {
+		if c.Auth != nil && c.fetched == "" {
+			if err := c.fetchToken(ctx); err != nil {
+				return nil, err
+			}
+		}
+		reply, status, err := c.send(ctx, c.address, func() (*http.Request, error) {
+			request, err := newRequest(ctx, c.Method, *c.address, p, c.Headers)
+			switch {
+			case err != nil:
+			case c.Auth != nil:
+				request.Header.Set(c.Auth.TokenHeader, c.Auth.TokenPrefix+c.fetched)
+			case c.Token != "":
+				request.Header.Set("Authorization", "Bearer "+c.Token)
+			case c.Username != "":
+				request.SetBasicAuth(c.Username, c.Password)
+			}
+			return request, err
+		})
+		if status != http.StatusUnauthorized || !stale {
+			return reply, err
+		}
+		c.fetched = ""
+	}
+}
+
+func (c *client) fetchToken(ctx context.Context) error {
+	address, addressErr := parseAddress(c.Auth.URL)
+	p, paramsErr := parseParams(c.Auth.ReqParams)
+	path, pathErr := newPath(c.Auth.ResultKey)
+	if err := errors.Join(addressErr, paramsErr, pathErr); err != nil {
+		return &engine.KeyError{Key: "authConfig", Err: err}
+	}
+	reply, _, err := c.send(ctx, address, func() (*http.Request, error) { return newRequest(ctx, c.Auth.Method, *address, p, c.Auth.Headers) })
+	if err != nil {
+		return err
+	}
+	defer reply.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(reply.Body, 1<<20))
+	if token := path.find(body); err == nil && token == nil {
+		return engine.BadKey("authConfig.resultKey", "the reply of %s has no %s", shown(address), c.Auth.ResultKey)
+	} else if err == nil {
+		c.fetched = plain(token)
+	}
+	return err
+}
+
+// send repeats a request after a passing fault.
+func (c *client) send(ctx context.Context, address *url.URL, build func() (*http.Request, error)) (_ *http.Response, status int, _ error) {
+	for tries := 0; ; tries++ {
+		request, err := build()
+		if err != nil {
+			return nil, 0, err
+		}
+		wait := firstWait << min(tries, 8)
+		reply, err := c.Do(request)
+		switch {
+		case errors.As(err, new(*tls.CertificateVerificationError)):
+			return nil, 0, engine.BadKey("caFile", "%v: name a file with the server's certificate authority", errors.Unwrap(err))
+		case err != nil:
+			err = fmt.Errorf("ask %s: %w", shown(address), errors.Unwrap(err)) // The whole error quotes the query.
+		case reply.StatusCode < http.StatusMultipleChoices:
+			return reply, reply.StatusCode, nil
+		default:
+			start, _ := io.ReadAll(io.LimitReader(reply.Body, 200))
+			_ = reply.Body.Close()
+			if err = fmt.Errorf("%s answers %s: %q", shown(address), reply.Status, start); !httpretry.Passing(reply.StatusCode) {
+				return nil, reply.StatusCode, engine.Permanent(err)
+			}
+			wait = max(wait, httpretry.After(reply))
+		}
+		if tries >= c.Retries || wait > longestWait {
+			return nil, 0, &engine.Outage{Err: err, Lasts: min(wait, time.Hour)}
+		}
+		select {
+		case <-ctx.Done():
+			return nil, 0, ctx.Err()
+		case <-time.After(wait):
+		}
+	}
+}

@@ -1,0 +1,137 @@
+// Package gaussdb is the dialect of openGauss and GaussDB.
+package gaussdb
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	pq "gitee.com/opengauss/openGauss-connector-go-pq"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/pgfamily"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+	"github.com/dray-sync/dray/plugins/internal/sqldriver"
+	"github.com/dray-sync/dray/plugins/internal/sqlread"
+)
+
+// Session is one connection.
+type Session struct {
+	sqldriver.Conn
+	pgfamily.Catalog
+}
+
+// IsOwnURL reports whether a URL names this dialect, and not PostgreSQL.
+func IsOwnURL(raw string) bool {
+	u, err := sqlconn.ParseURL(raw)
+	return err == nil && (u.Scheme == "opengauss" || u.Scheme == "gaussdb")
+}
+
+func configure(env *engine.Env, login sqlconn.Login, dialer *sqlconn.Dialer) (config *pq.Config, searchPath string, err error) {
+	u, err := sqlconn.ParseURL(login.URL)
+	if err == nil && u.Scheme != "postgresql" && !IsOwnURL(login.URL) {
+		err = errors.New("it must start with jdbc:opengauss://, jdbc:gaussdb:// or jdbc:postgresql://")
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	var hosts, ports []string
+	for _, h := range u.Hosts {
+		hosts, ports = append(hosts, h.Name), append(ports, strconv.Itoa(cmp.Or(h.Port, 5432)))
+	}
+	settings := map[string]string{"host": strings.Join(hosts, ","), "port": strings.Join(ports, ","), "user": "unset", "password": "unset", "sslmode": pgfamily.SSLMode(u.Options)}
+	for _, name := range []string{"sslrootcert", "sslcert", "sslkey"} {
+		if file := u.Options.Take(name); file != "" {
+			settings[name], err = env.Abs(file), cmp.Or(err, env.Reach(file))
+		}
+	}
+	if wanted := pgfamily.ServerType(u.Options); wanted == "read-write" || wanted == "read-only" {
+		settings["target_session_attrs"] = wanted
+	}
+	searchPath, dialer.Silence = u.Options.Take("currentSchema"), u.Options.Duration("socketTimeout", time.Second)
+	timeout := u.Options.Duration("connectTimeout", time.Second)
+	u.Options.Take(append(pgfamily.JavaOptions(), "batchMode", "blobMode")...)
+	if err := cmp.Or(err, u.Options.Finish(env)); err != nil {
+		return nil, "", err
+	}
+	if config, err = pq.ParseConfig(pgfamily.Settings(settings)); err != nil {
+		return nil, "", cmp.Or(errors.Unwrap(err), errors.New("the driver refuses its options"))
+	}
+	config.User, config.Password, config.Database = cmp.Or(u.User, login.User), cmp.Or(u.Password, login.Password), u.Database
+	config.DialFunc, config.ConnectTimeout = dialer.Dial, cmp.Or(timeout, sqlconn.ConnectTimeout)
+	config.RuntimeParams = map[string]string{"client_encoding": "UTF8", "application_name": "dray"}
+	return config, searchPath, nil
+}
+
+// Connect tries once.
+func Connect(ctx context.Context, env *engine.Env, login sqlconn.Login) (*Session, error) {
+	s := &Session{Conn: sqldriver.Conn{Dialer: &sqlconn.Dialer{}, Judge: judge, Field: field}}
+	config, searchPath, err := configure(env, login, s.Dialer)
+	var connector *pq.Connector
+	if err == nil {
+		connector, err = pq.NewConnectorConfig(config)
+	}
+	if err != nil {
+		return nil, engine.Permanent(fmt.Errorf("cannot use %s: %w", sqlconn.Redact(login.URL), err))
+	}
+	if err := s.Open(ctx, connector, login.URL, config.ConnectTimeout*time.Duration(1+len(config.Fallbacks))); err != nil {
+		return nil, err
+	}
+	if err = s.Exec(ctx, pgfamily.PortableText); err == nil && searchPath != "" {
+		err = s.Exec(ctx, "SELECT pg_catalog.set_config('search_path', "+s.Literal(searchPath)+", false)")
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func judge(err error) sqldriver.Fault {
+	e, ok := errors.AsType[*pq.Error](err)
+	switch {
+	case !ok:
+		return sqldriver.Lost
+	case pgfamily.IsContended(string(e.Code)) || e.Code == "YY002": // Its own lock timeout.
+		return sqldriver.Contended
+	case pgfamily.IsPassing(string(e.Code)):
+		return sqldriver.Passing
+	case pgfamily.IsDataError(string(e.Code)) && e.Code != "42601":
+		return sqldriver.BadData
+	}
+	return sqldriver.Lasting
+}
+
+// field knows the types by their names in pg_type. In Oracle mode, a date is a timestamp there.
+func field(t sqldriver.ColumnType) engine.Field {
+	f := engine.Field{Name: t.Name, Native: t.Type, Kind: map[string]engine.Kind{
+		"bool": engine.Bool, "int1": engine.Int64, "int2": engine.Int64, "int4": engine.Int64, "int8": engine.Int64, "numeric": engine.Decimal,
+		"float4": engine.Float32, "float8": engine.Float64, "bytea": engine.Bytes, "blob": engine.Bytes, "date": engine.Date, "time": engine.Time,
+		"timestamp": engine.Timestamp, "smalldatetime": engine.Timestamp, "timestamptz": engine.Instant,
+	}[t.Type]}
+	const mostDigits = 1000
+	if f.Kind == engine.Decimal && t.Precision <= mostDigits {
+		f.Precision, f.Scale = t.Precision, t.Scale
+	}
+	return f
+}
+
+func (*Session) Literal(text string) string { return pgfamily.Literal(text) }
+
+func (s *Session) Zone(ctx context.Context) (string, error) {
+	rows, err := s.Query(ctx, "SHOW TimeZone")
+	if err != nil {
+		return "", err
+	}
+	return pgfamily.Zone(ctx, s, sqlconn.Text(rows[0][0]))
+}
+
+func (s *Session) SplitKey(expression string, f engine.Field) (sqlread.Key, bool) {
+	key := sqlread.Key{Compared: expression, Sampled: expression, Null: expression + " IS NULL", Random: "random()", Literal: s.Literal}
+	return key, f.Kind > engine.Bytes && f.Kind != engine.Bool || slices.Contains([]string{"text", "varchar", "bpchar", "nvarchar2", "uuid"}, f.Native)
+}

@@ -1,0 +1,224 @@
+// Package sqlserver is the dialect of SQL Server, from 2012 on.
+package sqlserver
+
+import (
+	"cmp"
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	mssql "github.com/microsoft/go-mssqldb"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+	"github.com/dray-sync/dray/plugins/internal/sqldriver"
+	"github.com/dray-sync/dray/plugins/internal/sqlread"
+)
+
+// Session is one connection.
+type Session struct {
+	sqldriver.Conn
+}
+
+// address is a JDBC URL and a login, in the driver's terms.
+type address struct {
+	dsn              string
+	timeout, silence time.Duration
+}
+
+func parseAddress(env *engine.Env, login sqlconn.Login) (a address, err error) {
+	u, err := sqlconn.ParseURL(login.URL)
+	if err == nil && u.Scheme != "sqlserver" {
+		err = errors.New("it must start with jdbc:sqlserver://")
+	}
+	if err != nil {
+		return a, err
+	}
+	if u.Options.Bool("integratedSecurity", false) {
+		return a, errors.New("integratedSecurity is not supported: give a SQL Server login, or DOMAIN\\user, in username")
+	}
+	// As in the JDBC driver that DataX ships, only the login is encrypted unless the URL asks for more.
+	encrypt := cmp.Or(u.Options.OneOf("encrypt", "true", "false", "strict", "disable"), "false")
+	query := url.Values{
+		"database": {u.Database}, "app name": {cmp.Or(u.Options.Take("applicationName"), "dray")}, "encrypt": {encrypt}, "packet size": {"16384"},
+		"trustservercertificate": {strconv.FormatBool(u.Options.Bool("trustServerCertificate", false) || encrypt == "false")}, "disableretry": {"true"},
+	}
+	for _, name := range []string{"hostNameInCertificate", "applicationIntent", "failoverPartner", "multiSubnetFailover"} {
+		if value := u.Options.Take(name); value != "" {
+			query.Set(strings.ToLower(name), value)
+		}
+	}
+	if file := u.Options.Take("serverCertificate"); file != "" {
+		query.Set("certificate", env.Abs(file))
+		err = env.Reach(file)
+	}
+	target := url.URL{
+		Scheme: "sqlserver", User: url.UserPassword(cmp.Or(u.User, login.User), cmp.Or(u.Password, login.Password)),
+		Host: strings.TrimSuffix(u.Hosts[0].Addr(0), ":0"), RawQuery: query.Encode(),
+	}
+	if instance := u.Options.Take("instanceName", "instance"); u.Hosts[0].Port == 0 {
+		target.Path = instance
+	}
+	a = address{target.String(), u.Options.Duration("loginTimeout", time.Second), u.Options.Duration("socketTimeout", time.Millisecond)}
+	u.Options.Take("selectMethod", "responseBuffering", "sendStringParametersAsUnicode", "useBulkCopyForBatchInsert") // These tune the Java driver.
+	return a, cmp.Or(err, u.Options.Finish(env))
+}
+
+// Connect tries once.
+func Connect(ctx context.Context, env *engine.Env, login sqlconn.Login) (*Session, error) {
+	a, err := parseAddress(env, login)
+	var connector *mssql.Connector
+	if err == nil {
+		connector, err = mssql.NewConnector(a.dsn)
+	}
+	if err != nil {
+		return nil, engine.Permanent(fmt.Errorf("cannot use %s: %w", sqlconn.Redact(login.URL), err))
+	}
+	s := &Session{Conn: sqldriver.Conn{Dialer: &sqlconn.Dialer{Silence: a.silence}, Judge: judge, Field: field, Mend: spellGUID, OwnTransactions: true}}
+	connector.Dialer = s.Dialer
+	if err := s.Open(ctx, connector, login.URL, a.timeout); err != nil {
+		return nil, err
+	}
+	// With these, text that is too long is an error, and a row's error spares the transaction.
+	if err := s.Exec(ctx, "SET ANSI_WARNINGS ON; SET ARITHABORT ON; SET XACT_ABORT OFF; SET TEXTSIZE -1"); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func judge(err error) sqldriver.Fault {
+	e, ok := errors.AsType[mssql.Error](err)
+	if !ok {
+		return sqldriver.Lost
+	}
+	// The last of a statement's errors may only say that it was terminated.
+	has := func(numbers ...int32) bool {
+		return slices.ContainsFunc(append([]mssql.Error{e}, e.All...), func(e mssql.Error) bool { return slices.Contains(numbers, e.Number) })
+	}
+	const resourceClass = 17
+	switch {
+	case has(1205, 1222):
+		return sqldriver.Contended
+	case has(220, 232, 242, 515, 547, 1946, 2601, 2627, 2628, 8115, 8152, 8672, 50000):
+		return sqldriver.BadData
+	case e.Class >= resourceClass, has(596, 922, 976, 983, 3906, 3960, 6005, 10928, 10929, 40197, 40501, 40613, 49918):
+		return sqldriver.Passing
+	}
+	return sqldriver.Lasting
+}
+
+func field(t sqldriver.ColumnType) engine.Field {
+	name, _, _ := strings.Cut(t.Type, "(")
+	f := engine.Field{Name: t.Name, Native: name}
+	switch name {
+	case "tinyint", "smallint", "int", "bigint":
+		f.Kind = engine.Int64
+	case "decimal", "numeric":
+		f.Kind, f.Precision, f.Scale = engine.Decimal, t.Precision, t.Scale
+	case "money", "smallmoney":
+		f.Kind, f.Precision, f.Scale = engine.Decimal, 19, 4
+	case "binary", "varbinary", "image", "timestamp", "geometry", "geography", "hierarchyid":
+		f.Kind = engine.Bytes
+	case "datetime", "datetime2", "smalldatetime":
+		f.Kind = engine.Timestamp
+	case "uniqueidentifier":
+		f.Native = "uuid"
+	default:
+		f.Kind = map[string]engine.Kind{
+			"bit": engine.Bool, "real": engine.Float32, "float": engine.Float64, "date": engine.Date, "time": engine.Time, "datetimeoffset": engine.Instant,
+		}[name]
+	}
+	return f
+}
+
+func spellGUID(f engine.Field, value driver.Value) driver.Value {
+	var id mssql.UniqueIdentifier
+	if f.Native == "uuid" && id.Scan(value) == nil {
+		return id.String()
+	}
+	return value
+}
+
+// Literal is Unicode. A backslash before a line break would join the lines.
+func (s *Session) Literal(text string) string {
+	return "N" + strings.NewReplacer("\\\n", "\\' + N'\n", "\\\r", "\\' + N'\r").Replace(s.Conn.Literal(text))
+}
+
+// column is one of a result, as the server describes it.
+type column struct {
+	engine.Field
+	collation          string
+	bytes, digits      int
+	identity, computed bool
+}
+
+func (s *Session) columns(ctx context.Context, query string) (all []column, _ error) {
+	rows, err := s.Query(ctx, `SELECT name, COALESCE(system_type_name, user_type_name), precision, scale, max_length, collation_name,
+		CAST(is_nullable AS int), CAST(is_identity_column AS int), CAST(is_computed_column AS int), error_message
+		FROM sys.dm_exec_describe_first_result_set(`+s.Literal(query)+", NULL, 0) ORDER BY column_ordinal")
+	for _, row := range rows {
+		number := func(i int) int {
+			n, _ := strconv.Atoi(sqlconn.Text(row[i])) // NULL is none.
+			return n
+		}
+		if row[9] != nil {
+			return nil, engine.Permanent(errors.New(*row[9]))
+		}
+		c := column{collation: sqlconn.Text(row[5]), bytes: number(4), digits: number(3), identity: number(7) == 1, computed: number(8) == 1}
+		c.Field = field(sqldriver.ColumnType{Name: sqlconn.Text(row[0]), Type: sqlconn.Text(row[1]), Precision: number(2), Scale: number(3)})
+		c.NotNull = number(6) == 0
+		all = append(all, c)
+	}
+	return all, err
+}
+
+// Describe needs no subquery, in which ORDER BY, WITH and unnamed columns are not allowed.
+func (s *Session) Describe(ctx context.Context, query string) (schema engine.Schema, _ error) {
+	columns, err := s.columns(ctx, query)
+	for _, c := range columns {
+		schema = append(schema, c.Field)
+	}
+	return schema, err
+}
+
+func (*Session) Naming() sqlconn.Naming { return sqlconn.Naming{Open: "[", Close: "]"} }
+
+func (s *Session) TablesSQL(schema string) string {
+	return "SELECT name FROM sys.tables WHERE is_ms_shipped = 0 AND SCHEMA_NAME(schema_id) = COALESCE(NULLIF(" + s.Literal(schema) + ", N''), SCHEMA_NAME())"
+}
+
+func (s *Session) FactsSQL(table string) string {
+	return `SELECT c.name, CASE WHEN TYPE_NAME(c.system_type_id) LIKE '%char' OR TYPE_NAME(c.system_type_id) LIKE '%binary'
+		THEN COLUMNPROPERTY(c.object_id, c.name, 'Precision') END, 1 - c.is_nullable,
+		(SELECT k.key_ordinal FROM sys.indexes i JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id
+		WHERE i.is_primary_key = 1 AND i.object_id = c.object_id AND k.column_id = c.column_id)
+		FROM sys.columns c WHERE c.object_id = OBJECT_ID(` + s.Literal(table) + ")"
+}
+
+// SplitKey casts a bound to the column's type: a datetime counts 300ths of a second, which no other type equals.
+func (s *Session) SplitKey(expression string, f engine.Field) (sqlread.Key, bool) {
+	key := sqlread.Key{Compared: expression, Sampled: expression, Null: expression + " IS NULL", Random: "RAND(CHECKSUM(NEWID()))", Literal: s.Literal}
+	switch f.Kind {
+	case engine.Int64, engine.Decimal:
+		key.Literal = sqldriver.AsWritten
+	case engine.Date, engine.Timestamp, engine.Instant:
+		key.Literal = func(text string) string {
+			return "CAST(CAST(" + s.Literal(text) + " AS datetimeoffset) AS " + f.Native + ")"
+		}
+	default:
+		// A GUID's text does not sort as it does.
+		if f.Native == "uuid" {
+			key.Compared = "CONVERT(char(36), " + expression + ")"
+			key.Sampled = key.Compared
+		}
+		return key, f.Native == "uuid" || strings.HasSuffix(f.Native, "char")
+	}
+	return key, true
+}

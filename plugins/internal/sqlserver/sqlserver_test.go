@@ -1,0 +1,71 @@
+package sqlserver
+
+import (
+	"fmt"
+	"testing"
+
+	mssql "github.com/microsoft/go-mssqldb"
+	"github.com/microsoft/go-mssqldb/msdsn"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+	"github.com/dray-sync/dray/plugins/internal/sqldriver"
+)
+
+func TestTheDriverReadsEachFormOfURL(t *testing.T) {
+	for url, want := range map[string]string{
+		"jdbc:sqlserver://db:1444;DatabaseName=shop":                                `u p@/;%# db  1444 shop false true`,
+		`jdbc:sqlserver://db\inst;databaseName=a b;user=sa;password={x;}}y};`:       `sa x;}y db inst 0 a b false true`,
+		"jdbc:sqlserver://;serverName=db;portNumber=1;encrypt=true":                 `u p@/;%# db  1  true false`,
+		"jdbc:jtds:sqlserver://db:2/shop;ENCRYPT=true;trustServerCertificate=true;": `u p@/;%# db  2 shop true true`,
+	} {
+		a, err := parseAddress(&engine.Env{}, sqlconn.Login{URL: url, User: "u", Password: "p@/;%#"})
+		if err != nil {
+			t.Fatal(url, err)
+		}
+		c, err := msdsn.Parse(a.dsn)
+		if err != nil {
+			t.Fatal(url, err)
+		}
+		if got := fmt.Sprintf("%s %s %s %s %d %s %t %t", c.User, c.Password, c.Host, c.Instance, c.Port, c.Database, c.Encryption == msdsn.EncryptionRequired, c.TLSConfig.InsecureSkipVerify); got != want {
+			t.Errorf("%s: got %q", url, got)
+		}
+	}
+}
+
+func TestTypesAndErrors(t *testing.T) {
+	for name, want := range map[string]engine.Kind{
+		"tinyint": engine.Int64, "money": engine.Decimal, "decimal(9,2)": engine.Decimal, "timestamp": engine.Bytes, "datetime2(7)": engine.Timestamp,
+		"datetimeoffset": engine.Instant, "time(3)": engine.Time, "xml": engine.Text, "bit": engine.Bool,
+	} {
+		if got := field(sqldriver.ColumnType{Type: name}).Kind; got != want {
+			t.Errorf("%s is %s, want %s", name, got, want)
+		}
+	}
+	if got := spellGUID(field(sqldriver.ColumnType{Type: "uniqueidentifier"}), []byte("\x04\x03\x02\x01\x06\x05\x08\x07\x09\x0a\x0b\x0c\x0d\x0e\x0f\x10")); got != "01020304-0506-0708-090A-0B0C0D0E0F10" {
+		t.Errorf("got %v", got)
+	}
+	if judge(mssql.Error{Number: 3621, All: []mssql.Error{{Number: 2627}}}) != sqldriver.BadData || judge(mssql.Error{Number: 208, Class: 16}) != sqldriver.Lasting {
+		t.Error("a duplicate key or a missing table is misjudged")
+	}
+}
+
+func TestSQL(t *testing.T) {
+	l, err := (&Session{}).newLoader("dbo.t", []column{
+		{Field: engine.Field{Name: "Id", Kind: engine.Int64, Native: "int"}, identity: true},
+		{Field: engine.Field{Name: "a]b", Native: "varchar"}, bytes: 9, collation: "Chinese_PRC_CI_AS"},
+	}, []string{"id", "[a]]b]"}, []string{"ID"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for got, want := range map[string]string{
+		l.stageSQL(): "IF OBJECT_ID('tempdb..#dray') IS NULL CREATE TABLE #dray (c0 bigint NULL, c1 nvarchar(4000) COLLATE Chinese_PRC_CI_AS NULL) ELSE TRUNCATE TABLE #dray",
+		l.lossSQL():  "SELECT MAX(CASE WHEN CONVERT(nvarchar(max), CONVERT(varchar(max), c1)) <> c1 COLLATE Latin1_General_BIN2 THEN 2 ELSE 0 END) FROM #dray",
+		l.moveSQL(): "SET IDENTITY_INSERT dbo.t ON; MERGE INTO dbo.t WITH (HOLDLOCK) t USING #dray s ON (t.[Id] = s.c0) WHEN MATCHED THEN UPDATE SET [a]]b] = s.c1" +
+			" WHEN NOT MATCHED THEN INSERT ([Id], [a]]b]) VALUES (s.c0, s.c1);",
+	} {
+		if got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

@@ -1,0 +1,245 @@
+package sqlserver
+
+import (
+	"context"
+	"database/sql/driver"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	mssql "github.com/microsoft/go-mssqldb"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqldriver"
+	"github.com/dray-sync/dray/plugins/internal/sqlwrite"
+)
+
+// Rows are bulk-copied to this table of the session, and inserted or merged from
+// there. Straight into a varchar, the driver would send UTF-8 as the column's own code page.
+const stage = "#dray"
+
+var (
+	mayCommit = regexp.MustCompile(`(?i)\b(exec|execute|begin|commit|rollback|database|backup|restore|reconfigure|dbcc|fulltext)\b`)
+	guid      = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
+)
+
+func (*Session) Syntax() sqlwrite.Syntax {
+	return sqlwrite.Syntax{
+		Begin: "BEGIN", Savepoint: "SAVE TRANSACTION dray", MoveSavepoint: "SAVE TRANSACTION dray", Undo: "ROLLBACK TRANSACTION dray", Type: typeOf,
+		Atomic: func(statement string) bool { return !mayCommit.MatchString(statement) },
+		CreateLedger: "CREATE TABLE %s (run nvarchar(64) NOT NULL, step nvarchar(32) NOT NULL, counts nvarchar(1000) NULL, " +
+			"started datetime2 NULL DEFAULT CURRENT_TIMESTAMP, PRIMARY KEY (run, step))",
+	}
+}
+
+func typeOf(f engine.Field) string {
+	switch precision, scale := sqlwrite.Digits(f); {
+	case f.Native == "uuid":
+		return "uniqueidentifier"
+	case f.Kind == engine.Text:
+		f.Length *= 2 // A character may take two of its units.
+		if f.Key > 0 {
+			return sqlwrite.Sized(f, "nvarchar(%d)", "", 450, 450) + " COLLATE Latin1_General_BIN2"
+		}
+		return sqlwrite.Sized(f, "nvarchar(%d)", "nvarchar(max)", 4000, 0)
+	case f.Kind == engine.Bytes:
+		return sqlwrite.Sized(f, "varbinary(%d)", "varbinary(max)", 8000, 900)
+	case precision > 0 && precision <= 38:
+		return fmt.Sprintf("decimal(%d,%d)", precision, scale)
+	case f.Kind == engine.Decimal:
+		return "nvarchar(200)" // No number type has its digits.
+	case sqlwrite.IsSmallInteger(f):
+		return "int"
+	}
+	return plainType(f.Kind)
+}
+
+func plainType(kind engine.Kind) string {
+	return map[engine.Kind]string{
+		engine.Bytes: "varbinary(max)", engine.Bool: "bit", engine.Int64: "bigint", engine.Float32: "real", engine.Float64: "float",
+		engine.Date: "date", engine.Time: "time(7)", engine.Timestamp: "datetime2(7)", engine.Instant: "datetimeoffset(7)",
+	}[kind]
+}
+
+func (s *Session) MayUseLedger(ctx context.Context, table *sqlwrite.Table) (bool, error) {
+	schema, _ := s.Naming().Qualified(table.Ledger)
+	return s.MayUse(ctx, table.Ledger, "SELECT HAS_PERMS_BY_NAME(DB_NAME(), 'DATABASE', 'CREATE TABLE') * "+
+		"HAS_PERMS_BY_NAME(COALESCE(NULLIF("+s.Literal(schema)+", N''), SCHEMA_NAME()), 'SCHEMA', 'ALTER')")
+}
+
+// loader writes rows to one table.
+type loader struct {
+	*Session
+	sqldriver.Layout
+	described []column
+}
+
+func (s *Session) Table(ctx context.Context, name string, wanted, keys []string, _ engine.Schema) (*sqlwrite.Table, error) {
+	columns, err := s.columns(ctx, "SELECT * FROM "+name)
+	if err != nil {
+		return nil, err
+	}
+	l, err := s.newLoader(name, columns, wanted, keys)
+	if err != nil {
+		return nil, err
+	}
+	table := l.Target(s.Naming())
+	table.Path, table.Load = "bulk copy, through a temporary table", func(ctx context.Context, rows []sqlwrite.Row) error {
+		return l.InRuns(rows, len(rows), func(rows []sqlwrite.Row) error { return s.Refusal(l.load(ctx, rows)) })
+	}
+	return table, nil
+}
+
+func (s *Session) newLoader(name string, columns []column, wanted, keys []string) (l *loader, err error) {
+	var all []sqlwrite.Column
+	for _, c := range columns {
+		all = append(all, c.checked())
+	}
+	l = &loader{Session: s}
+	if l.Layout, err = sqldriver.NewLayout(s.Naming(), name, all, wanted, keys); err != nil {
+		return nil, err
+	}
+	for _, at := range l.Picked {
+		if c := columns[at]; c.computed || c.Native == "timestamp" {
+			return nil, engine.BadKey("column", "%s is filled by the server: list the others, on both sides", c.Name)
+		}
+		l.described = append(l.described, columns[at])
+	}
+	return l, nil
+}
+
+// checked finds beforehand the values whose conversion would end the whole transaction.
+func (c column) checked() sqlwrite.Column {
+	target := sqlwrite.Column{Field: c.Field}
+	refuse := func(check sqlwrite.Check) { target.Refuse = append(target.Refuse, check) }
+	switch c.Kind {
+	case engine.Int64:
+		if bounds, small := map[string][2]int64{"tinyint": {0, 255}, "smallint": {math.MinInt16, math.MaxInt16}, "int": {math.MinInt32, math.MaxInt32}}[c.Native]; small {
+			refuse(sqlwrite.Between(bounds[0], bounds[1], c.Native))
+		}
+	case engine.Float32, engine.Float64:
+		refuse(sqlwrite.Finite(c.Native))
+	case engine.Decimal:
+		refuse(sqldriver.WholeDigits(c.Precision-c.Scale, c.Native))
+		target.Warn = append(target.Warn, sqlwrite.FractionDigits(c.Scale, c.Native))
+	case engine.Time:
+		refuse(sqlwrite.Between(0, int64(24*time.Hour)-1, c.Native))
+	case engine.Date, engine.Timestamp, engine.Instant:
+		refuse(sqldriver.Years(max(map[string]int{"datetime": 1753, "smalldatetime": 1900}[c.Native], 1), c.Kind, c.Native))
+	case engine.Text:
+		if c.Native == "uuid" {
+			refuse(func(values *engine.Column, row int) string {
+				if !guid.Match(values.BytesAt(row)) {
+					return fmt.Sprintf("%.64q is not a GUID", values.BytesAt(row))
+				}
+				return ""
+			})
+		} else if c.bounded() {
+			refuse(sqlwrite.MaxChars(c.bytes, c.Native))
+		}
+	}
+	if c.Kind > engine.Date {
+		// A datetime keeps only 300ths of a second.
+		target.Warn = append(target.Warn, sqlwrite.SecondDigits(min(c.digits, map[bool]int{true: 2, false: 7}[c.Native == "datetime"]), c.Native))
+	}
+	return target
+}
+
+func (c column) bounded() bool { return strings.HasSuffix(c.Native, "char") && c.bytes > 0 }
+
+// staged is the type in which a column waits. Decimals are text, which the server rounds and the driver would refuse.
+func (c column) staged() string {
+	text := "nvarchar(max)"
+	if c.Kind == engine.Decimal || c.Native == "uuid" || c.bounded() && c.bytes <= 2000 {
+		text = "nvarchar(4000)"
+	}
+	switch {
+	case c.Kind != engine.Text && c.Kind != engine.Decimal:
+		return plainType(c.Kind)
+	case c.collation != "":
+		return text + " COLLATE " + c.collation
+	}
+	return text
+}
+
+func stagedName(i int) string { return fmt.Sprint("c", i) }
+
+// stageSQL creates the table again if a return to the savepoint has dropped it.
+func (l *loader) stageSQL() string {
+	return fmt.Sprintf("IF OBJECT_ID('tempdb..%s') IS NULL CREATE TABLE %[1]s (%s) ELSE TRUNCATE TABLE %[1]s",
+		stage, l.List(func(i int) string { return stagedName(i) + " " + l.described[i].staged() + " NULL" }))
+}
+
+// lossSQL finds a column whose code page would turn a character into another. It is empty if none can.
+func (l *loader) lossSQL() string {
+	var cases []string
+	for i, c := range l.described {
+		if slices.Contains([]string{"char", "varchar", "text"}, c.Native) {
+			cases = append(cases, fmt.Sprintf("WHEN CONVERT(nvarchar(max), CONVERT(varchar(max), c%d)) <> c%[1]d COLLATE Latin1_General_BIN2 THEN %d", i, i+1))
+		}
+	}
+	if cases == nil {
+		return ""
+	}
+	return "SELECT MAX(CASE " + strings.Join(cases, " ") + " ELSE 0 END) FROM " + stage
+}
+
+func (l *loader) moveSQL() string {
+	sql := "INSERT INTO " + l.Into() + " SELECT " + l.List(stagedName) + " FROM " + stage
+	identity := slices.IndexFunc(l.described, func(c column) bool { return c.identity })
+	if l.Keys != nil {
+		sql = l.Merge(l.Layout.Table+" WITH (HOLDLOCK)", stage, identity) + ";"
+	}
+	if identity >= 0 {
+		sql = "SET IDENTITY_INSERT " + l.Layout.Table + " ON; " + sql
+	}
+	return sql
+}
+
+func value(row sqlwrite.Row, i int) driver.Value {
+	switch c := &row.Batch.Columns[i]; {
+	case c.IsNull(row.Index) || c.Kind < engine.Date:
+		return sqldriver.Value(row, i)
+	case c.Kind == engine.Date:
+		return time.Unix(c.Ints[row.Index]*86_400, 0).UTC()
+	case c.Kind == engine.Time:
+		return time.Unix(0, c.Ints[row.Index]).UTC()
+	default:
+		return time.Unix(c.Ints[row.Index], int64(c.Nanos[row.Index])).UTC()
+	}
+}
+
+func (l *loader) load(ctx context.Context, rows []sqlwrite.Row) error {
+	if err := l.Exec(ctx, l.stageSQL()); err != nil {
+		return err
+	}
+	err := l.Call(ctx, func() error {
+		bulk := l.Driver.(*mssql.Conn).CreateBulkContext(ctx, stage, strings.Split(l.List(stagedName), ", "))
+		bulk.Options.KeepNulls = true
+		values := make([]any, len(l.Columns))
+		for _, row := range rows {
+			for i := range values {
+				values[i] = value(row, i)
+			}
+			if err := bulk.AddRow(values); err != nil {
+				return err
+			}
+		}
+		_, err := bulk.Done()
+		return err
+	})
+	lossy := 0
+	if sql := l.lossSQL(); err == nil && sql != "" {
+		lossy, err = l.Count(ctx, sql)
+	}
+	switch {
+	case err != nil:
+		return err
+	case lossy > 0:
+		return &sqlwrite.Refusal{Column: l.Columns[lossy-1].Name, Reason: "the text has a character that the column's code page lacks: make it an nvarchar"}
+	}
+	return l.Exec(ctx, l.moveSQL())
+}

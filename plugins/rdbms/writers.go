@@ -1,0 +1,108 @@
+package rdbms
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/gaussdb"
+	"github.com/dray-sync/dray/plugins/internal/oracle"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+	"github.com/dray-sync/dray/plugins/internal/sqlite"
+	"github.com/dray-sync/dray/plugins/internal/sqlserver"
+	"github.com/dray-sync/dray/plugins/internal/sqlwrite"
+)
+
+// Writers returns oraclewriter, sqlserverwriter, gaussdbwriter, sqlitewriter and rdbmswriter.
+func Writers() []engine.Plugin[engine.Writer] {
+	const like = "postgresqlwriter"
+	return []engine.Plugin[engine.Writer]{
+		{Name: "oraclewriter", Summary: "Writes tables in Oracle.", SameKeysAs: like, New: newWriter(connectOracle)},
+		{Name: "sqlserverwriter", Summary: "Writes tables in SQL Server.", SameKeysAs: like, New: newWriter(sqlserver.Connect)},
+		{Name: "gaussdbwriter", Summary: "Writes tables in openGauss and GaussDB.", SameKeysAs: like, New: newWriter(gaussdb.Connect)},
+		{Name: "sqlitewriter", Summary: "Writes tables in a SQLite file.", New: func() engine.Writer { return &sqliteWriter{} }},
+		{Name: "rdbmswriter", Summary: "Stands for the writer of the database that its jdbcUrl names.", SameKeysAs: like,
+			New: func() engine.Writer { return &writer{} }, Choose: byURL("writer")},
+	}
+}
+
+// Databases lets hooks run statements.
+func Databases() []engine.Database {
+	return []engine.Database{
+		database(connectOracle, "jdbc:oracle:"), database(sqlserver.Connect, "jdbc:sqlserver:"), database(gaussdb.Connect, "jdbc:opengauss:", "jdbc:gaussdb:"),
+		database(func(ctx context.Context, env *engine.Env, login sqlconn.Login) (*sqlite.Session, error) {
+			return sqlite.Connect(ctx, env, login, false)
+		}, "jdbc:sqlite:"),
+	}
+}
+
+func database[S sqlconn.Conn](connect connector[S], prefixes ...string) engine.Database {
+	return engine.Database{Prefixes: prefixes, Connect: func(ctx context.Context, env *engine.Env, url, user, password string) (engine.Session, error) {
+		return connect(ctx, env, sqlconn.Login{URL: url, User: user, Password: password})
+	}}
+}
+
+func connectOracle(ctx context.Context, env *engine.Env, login sqlconn.Login) (*oracle.Session, error) {
+	return oracle.Connect(ctx, env, login, 0)
+}
+
+type connectWriter func(context.Context, *engine.Env, sqlconn.Login) (sqlwrite.Session, error)
+
+func newWriter[S sqlwrite.Session](connect connector[S]) func() engine.Writer {
+	return func() engine.Writer {
+		return &writer{connect: func(ctx context.Context, env *engine.Env, login sqlconn.Login) (sqlwrite.Session, error) {
+			return connect(ctx, env, login)
+		}}
+	}
+}
+
+type writer struct {
+	sqlwrite.Writer
+	WriteMode string `json:"writeMode" default:"insert" help:"insert, or update (key1, key2) to update the rows that have the same unique key."`
+
+	connect connectWriter
+}
+
+func (w *writer) Validate() error {
+	keys, err := sqlwrite.UpsertKeys(w.WriteMode)
+	if err != nil {
+		return err
+	}
+	return w.Init(sqlwrite.Dialect{Connect: w.connect, Keys: keys})
+}
+
+type sqliteWriter struct {
+	sqlwrite.Writer
+	Username  string `json:"username"`
+	Password  string `json:"password"`
+	WriteMode string `json:"writeMode" default:"insert" help:"insert, replace, or update (key1, key2) to update the rows that have the same unique key."`
+}
+
+func (w *sqliteWriter) Validate() error {
+	verb, mode := "INSERT", w.WriteMode
+	if strings.EqualFold(strings.TrimSpace(mode), "replace") {
+		verb, mode = "INSERT OR REPLACE", "insert"
+	}
+	keys, err := sqlwrite.UpsertKeys(mode)
+	if err != nil {
+		return err
+	}
+	return w.Init(sqlwrite.Dialect{Keys: keys, Connect: func(ctx context.Context, env *engine.Env, login sqlconn.Login) (sqlwrite.Session, error) {
+		s, err := sqlite.Connect(ctx, env, login, w.CreateTable)
+		if err == nil {
+			s.Verb = verb
+		}
+		return s, err
+	}})
+}
+
+// Plan allows one task at a time, as SQLite does.
+func (w *sqliteWriter) Plan(ctx context.Context, env *engine.Env, src *engine.Source) (*engine.Target, error) {
+	target, err := w.Writer.Plan(ctx, env, src)
+	for i := 0; err == nil && i < len(w.Connection); i++ {
+		path, _ := sqlite.Path(env, w.Connection[i].JdbcURL) // Planning has opened it.
+		target.LocalDirs, target.Channels = append(target.LocalDirs, filepath.Dir(path)), len(w.Connection)
+	}
+	return target, err
+}
