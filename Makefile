@@ -4,7 +4,7 @@ BENCHFLAGS ?=
 CHAOSFLAGS ?= -schedules 200
 FUZZTIME ?= 30s
 
-.PHONY: build servers test chaos lint fuzz bench docs
+.PHONY: build servers test race chaos lint fuzz bench docs
 
 # A static binary, ./dray.
 build:
@@ -16,7 +16,11 @@ servers:
 
 # Uncached, since Go's test cache does not notice a server being installed.
 test: servers
-	go test -race -count=1 -timeout=15m $(TESTFLAGS) $(PKGS)
+	go test -count=1 -p=3 -timeout=15m $(TESTFLAGS) $(PKGS)
+
+# The packages in which goroutines share state. On all of them, the race detector triples the time.
+race:
+	go test -race -count=1 -p=3 ./engine ./messages ./planner ./executor ./console
 
 # Seeded schedules of faults. As root, they include a full disk.
 chaos: servers

@@ -11,10 +11,10 @@ import (
 	"time"
 )
 
-func fleetCases() []fleetCase {
+func fleetCases(s settings) []fleetCase {
 	return []fleetCase{
 		{"fleet/failover", failover}, {"fleet/tiny-tasks", tinyTasks}, {"fleet/scale-out", scaleOut}, {"fleet/limits", limits},
-		{"fleet/stored-jobs", storedJobs},
+		{"fleet/stored-jobs", storedJobs}, {"fleet/many-tables", manyTables}, {"fleet/verify", verifyOneRow(table{rows: s.rows})},
 	}
 }
 

@@ -81,7 +81,7 @@ func parseFlags(args []string) (settings, error) {
 func run(ctx context.Context, s settings, out io.Writer, progress *log.Logger) error {
 	speed := slices.DeleteFunc(append(speedCases(s), fileCases(s)...), func(c speedCase) bool { return !s.cases.MatchString(c.name()) })
 	memory := slices.DeleteFunc(memoryCases(s), func(c memoryCase) bool { return !s.cases.MatchString(c.name()) })
-	fleet := slices.DeleteFunc(fleetCases(), func(c fleetCase) bool { return !s.cases.MatchString(c.name) })
+	fleet := slices.DeleteFunc(fleetCases(s), func(c fleetCase) bool { return !s.cases.MatchString(c.name) })
 	if len(speed)+len(memory)+len(fleet) == 0 {
 		return fmt.Errorf("no case matches %q; try ^speed/, ^memory/, ^fleet/ or a route such as pg-to-csv", s.cases)
 	}

@@ -296,3 +296,18 @@ func TestEveryWayIntoHiveServer2(t *testing.T) {
 		}
 	}
 }
+
+func TestTheHiveHookCreatesAMissingTable(t *testing.T) {
+	w := plainWarehouse(t)
+	for _, format := range []string{"text", "parquet", "orc"} {
+		m, table := newMachine(t), "t"+strings.ToLower(rand.Text())
+		m.toFolder("1|青山|12.50\n2|NULL|NULL\n", fmt.Sprintf(`defaultFS: "hdfs://%s", hadoopConfigPath: %q, path: "/%s/day=2024-01-02", fileType: %q,
+			fieldDelimiter: ";", column: [{name: "id", type: "bigint"}, {name: "order", type: "string"}, {name: "amount", type: "decimal(9,2)"}]`,
+			w.cluster.Name, w.cluster.ConfigDir, table, format),
+			fmt.Sprintf(`{type: "hive", jdbcUrl: %q, table: %q, username: "etl", password: "secret", createTable: true}`, w.url, table))
+		for range 2 {
+			m.start("run", "job.json", "--json").outcome(0)
+		}
+		w.want("SELECT * FROM "+table, "1|青山|12.5|2024-01-02", "2|NULL|NULL|2024-01-02")
+	}
+}

@@ -109,14 +109,14 @@ func TestRefusalsNameThePlaceAndTheMend(t *testing.T) {
 		jobWith("", "", `Path: "a"`):         ":6: " + writer + `Path: unknown key: rename it to "path"`,
 		jobWith("", "", `path: "d=${day}"`):  ":6: " + writer + "path: ${day} has no value",
 
-		jobWith("", "", "path: [1,\n2]"):                                  ":7: " + writer + "path[1]: one too many",
-		strings.Replace(valid, "testreader", "tesreader", 1):              `:3: job.content[0].reader.name: unknown plugin "tesreader" (did you mean "testreader"?)`,
-		strings.Replace(valid, `"channel": 1`, "", 1):                     ":2: job.setting.speed.channel: is required",
-		strings.Replace(valid, `"channel": 1`, `"channel": 0`, 1):         ":2: job.setting.speed.channel: must be from 1 to 1024",
-		strings.Replace(valid, `"writer"`, `transformer: [{}] writer`, 1): "transformers are not supported yet",
-		jobWith("errorLimit: {percentage: 2}", "", "path: 1"):             ":2: job.setting.errorLimit.percentage: is a fraction from 0 to 1",
-		jobWith(`group: "a.>"`, "", "path: 1"):                            `:2: job.setting.group: "a.>" is not a valid group`,
-		`{common: {column: {timeZone: "Beijing"}},` + valid[1:]:           `:1: common.column.timeZone: unknown time zone "Beijing"`,
+		jobWith("", "", "path: [1,\n2]"):                                                   ":7: " + writer + "path[1]: one too many",
+		strings.Replace(valid, "testreader", "tesreader", 1):                               `:3: job.content[0].reader.name: unknown plugin "tesreader" (did you mean "testreader"?)`,
+		strings.Replace(valid, `"channel": 1`, "", 1):                                      ":2: job.setting.speed.channel: is required",
+		strings.Replace(valid, `"channel": 1`, `"channel": 0`, 1):                          ":2: job.setting.speed.channel: must be from 1 to 1024",
+		strings.Replace(valid, `"writer"`, `transformer: [{name: "dx_groovy"}] writer`, 1): "write it as dx_expr",
+		jobWith("errorLimit: {percentage: 2}", "", "path: 1"):                              ":2: job.setting.errorLimit.percentage: is a fraction from 0 to 1",
+		jobWith(`group: "a.>"`, "", "path: 1"):                                             `:2: job.setting.group: "a.>" is not a valid group`,
+		`{common: {column: {timeZone: "Beijing"}},` + valid[1:]:                            `:1: common.column.timeZone: unknown time zone "Beijing"`,
 	} {
 		_, err := load(text, nil)
 		if err == nil || !engine.IsPermanent(err) || !strings.HasPrefix(err.Error(), "dir/orders.json:") ||

@@ -108,7 +108,7 @@ func (j *Job) keyColumns(schema, source, target engine.Schema) (key []int, _ err
 	for _, name := range j.Settings.verify.Key {
 		at := slices.IndexFunc(schema, func(f engine.Field) bool { return strings.EqualFold(f.Name, name) })
 		for i := range schema {
-			if schema.Label(i) == name {
+			if name == fmt.Sprint("#", i) {
 				at = i
 			}
 		}

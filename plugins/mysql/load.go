@@ -23,6 +23,8 @@ const (
 // loader writes rows to one table.
 type loader struct {
 	*conn
+	// required are the columns that cannot be NULL, and get no id in its place.
+	required []int
 	mode     writeMode
 	table    string
 	encoders []encoder
@@ -85,7 +87,7 @@ func hasNumber(err error, numbers ...uint16) bool {
 
 // load leaves the verdict on a single row to INSERT, so both paths give the same reasons.
 func (l *loader) load(ctx context.Context, rows []sqlwrite.Row) error {
-	if l.mayLoad && (len(rows) > 1 || len(l.appendRow(l.buffer[:0], rows[0], 0)) > l.room()) {
+	if l.mayLoad && !l.lacksRequired(rows) && (len(rows) > 1 || len(l.appendRow(l.buffer[:0], rows[0], 0)) > l.room()) {
 		const notAllowed, disabled, notCapable, unsupported = 1148, 3948, 4166, 1235
 		err := l.loadData(ctx, rows)
 		if !hasNumber(err, notAllowed, disabled, notCapable, unsupported) {
@@ -104,6 +106,13 @@ func (l *loader) load(ctx context.Context, rows []sqlwrite.Row) error {
 		landed += n
 	}
 	return nil
+}
+
+// lacksRequired finds a NULL for a NOT NULL column. After LOAD DATA has met one, MySQL may take the column's later values for NULL too.
+func (l *loader) lacksRequired(rows []sqlwrite.Row) bool {
+	return slices.ContainsFunc(l.required, func(i int) bool {
+		return slices.ContainsFunc(rows, func(row sqlwrite.Row) bool { return row.Batch.Columns[i].IsNull(row.Index) })
+	})
 }
 
 func (l *loader) loadData(ctx context.Context, rows []sqlwrite.Row) error {

@@ -120,6 +120,9 @@ func (l *loader) addColumn(ctx context.Context, definition map[string]string, so
 			return ""
 		})
 	}
+	if definition["null"] == "NO" && !strings.Contains(extra, "auto_increment") {
+		l.required = append(l.required, len(l.encoders))
+	}
 	l.encoders, l.mayLoad = append(l.encoders, e), l.mayLoad && e.form != asGeometry
 	return column, nil
 }

@@ -39,7 +39,7 @@ func Settings(settings map[string]string) string {
 	for key, value := range settings {
 		fmt.Fprintf(&text, "%s='%s' ", key, quote.Replace(value))
 	}
-	return text.String()
+	return strings.TrimSpace(text.String())
 }
 
 // JavaOptions tune the Java driver, and mean nothing here.
