@@ -37,6 +37,7 @@ fuzz:
 bench: build servers
 	go run ./bench -dray ./dray $(BENCHFLAGS)
 
-# The reference page, from the config structs.
+# The reference page and the OpenAPI file, from the source.
 docs:
 	go run ./cmd/dray plugins --markdown > docs/reference.md
+	go test ./console -run OpenAPI -update

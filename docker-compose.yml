@@ -4,6 +4,7 @@ name: dray
 x-settings: &settings
   DRAY_NATS_URL: nats://nats:4222
   DRAY_NATS_TOKEN: &token ${DRAY_NATS_TOKEN:?set it to a secret of your choice}
+  DRAY_HTTP_LISTEN: :8080
   DRAY_SECRET_ENV: SAMPLE_*
   DRAY_LOCAL_DIRS: /examples
   SAMPLE_MYSQL_PASSWORD: sample
@@ -44,8 +45,8 @@ services:
     command: [console]
     environment:
       <<: *settings
-      DRAY_HTTP_LISTEN: :8080
       DRAY_TOKEN: ${DRAY_TOKEN:-}
+      DRAY_READ_TOKEN: ${DRAY_READ_TOKEN:-}
     ports: [127.0.0.1:8080:8080]
 
   # For commands: docker compose run --rm dray runs

@@ -74,7 +74,7 @@ func verifyOneRow(t table) func(*benchFleet) ([]finding, error) {
 			{"one cent", "UPDATE copied SET amount = amount + 0.01 WHERE id = 7", `"columns":["amount"],"samples":["id \"7\": amount is`},
 			{"one microsecond", "UPDATE copied SET amount = amount - 0.01, created_at = created_at + '1 us' WHERE id = 7", `"columns":["created_at"],"samples":["id \"7\"`},
 			{"one missing row", "CREATE TABLE spare AS SELECT * FROM copied WHERE id = 7; DELETE FROM copied WHERE id = 7; " +
-"UPDATE spare SET created_at = created_at - '1 us'::interval", `"samples":["id \"7\": missing in the target"]`},
+				"UPDATE spare SET created_at = created_at - '1 us'::interval", `"samples":["id \"7\": missing in the target"]`},
 			{"one doubled row", "ALTER TABLE copied DROP CONSTRAINT copied_pkey; INSERT INTO copied TABLE spare UNION ALL TABLE spare; DROP TABLE spare", `1 in the source, but 2 in the target"]`},
 		} {
 			if err := errors.Join(err, execute(f.ctx, target.target, c.fault)); err != nil {

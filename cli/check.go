@@ -40,17 +40,33 @@ func (a *app) checkCommand() *cobra.Command {
 
 // dryRun plans a job and prints the plan.
 func (a *app) dryRun(ctx context.Context, submission job.Submission, r *report) (messages.Status, error) {
-	j, err := a.submitterLoader().Load(submission)
+	host := job.Host{Log: a.logger(slog.LevelWarn), Stdout: r.rows, Warn: r.warn}
+	status, err := checker{loader: a.submitterLoader(), host: host, text: r.text, withShelf: a.withShelf}.check(ctx, submission)
+	if err == nil && r.datax != nil {
+		r.datax.log("INFO", "JobContainer", "PreCheck通过")
+	}
+	return status, err
+}
+
+// checker plans jobs without running them, and writes the plans to text.
+type checker struct {
+	loader    job.Loader
+	host      job.Host
+	text      io.Writer
+	withShelf func(context.Context, func(messages.Shelf) error) error
+}
+
+func (c checker) check(ctx context.Context, submission job.Submission) (messages.Status, error) {
+	j, err := c.loader.Load(submission)
 	if err != nil {
 		return messages.Status{}, err
 	}
-	status := messages.Status{Job: j.Name}
+	status, host := messages.Status{Job: j.Name}, c.host
 	for _, text := range j.Warnings {
-		r.warn(text)
+		host.Warn(text)
 	}
-	host := job.Host{Log: a.logger(slog.LevelWarn), Stdout: r.rows, Warn: r.warn}
 	if j.Incremental {
-		err := a.withShelf(ctx, func(shelf messages.Shelf) (err error) {
+		err := c.withShelf(ctx, func(shelf messages.Shelf) (err error) {
 			host.Marks, err = planner.Watermarks{Shelf: shelf, Job: j.Name}.Values(ctx, j.Shard())
 			return err
 		})
@@ -60,7 +76,7 @@ func (a *app) dryRun(ctx context.Context, submission job.Submission, r *report) 
 	}
 	if j.Many {
 		status.State = messages.RunSucceeded
-		return status, a.checkParts(ctx, j, host, r)
+		return status, c.checkParts(ctx, j, host)
 	}
 	plan, err := j.Plan(ctx, host)
 	if err != nil {
@@ -70,27 +86,24 @@ func (a *app) dryRun(ctx context.Context, submission job.Submission, r *report) 
 	if err != nil {
 		return status, err
 	}
-	fmt.Fprintf(r.text, "Job %s is ready to run. Nothing was written.\n", printable(j.Name))
-	if err := printPlan(r.text, j, plan); err != nil {
+	fmt.Fprintf(c.text, "Job %s is ready to run. Nothing was written.\n", printable(j.Name))
+	if err := printPlan(c.text, j, plan); err != nil {
 		return status, err
 	}
-	fmt.Fprint(r.text, hooks)
-	if r.datax != nil {
-		r.datax.log("INFO", "JobContainer", "PreCheck通过")
-	}
+	fmt.Fprint(c.text, hooks)
 	status.State, status.Tasks = messages.RunSucceeded, plan.Tasks
 	return status, nil
 }
 
 // checkParts plans each table, and prints a line for each.
-func (a *app) checkParts(ctx context.Context, j *job.Job, host job.Host, r *report) error {
+func (c checker) checkParts(ctx context.Context, j *job.Job, host job.Host) error {
 	parts, err := j.Parts(ctx, host)
 	if err != nil {
 		return err
 	}
 	var lines [][]string
 	for _, part := range parts {
-		own, partErr := a.submitterLoader().Load(j.ForPart(part))
+		own, partErr := c.loader.Load(j.ForPart(part))
 		var plan *job.Plan
 		if partErr == nil {
 			plan, partErr = own.Plan(ctx, host)
@@ -108,9 +121,9 @@ func (a *app) checkParts(ctx context.Context, j *job.Job, host job.Host, r *repo
 	if err := errors.Join(err, hooksErr); err != nil {
 		return err
 	}
-	fmt.Fprintf(r.text, "Job %s is ready to run. Nothing was written.\n\n", printable(j.Name))
-	defer fmt.Fprint(r.text, hooks)
-	return printList(r.text, false, lines, "TABLE COLUMNS TASKS TARGET", func(cells []string) []string { return cells })
+	fmt.Fprintf(c.text, "Job %s is ready to run. Nothing was written.\n\n", printable(j.Name))
+	defer fmt.Fprint(c.text, hooks)
+	return printList(c.text, false, lines, "TABLE COLUMNS TASKS TARGET", func(cells []string) []string { return cells })
 }
 
 // checkHooks returns the plan's lines about the hooks.

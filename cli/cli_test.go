@@ -237,7 +237,7 @@ func (p *process) outcome(wantCode int) outcome {
 
 // serve starts a fleet with no executor, and points the machine at it.
 func (m *machine) serve(flags ...string) *process {
-	m.env = append(m.env, "DRAY_LEASE=3s", "DRAY_NATS_TOKEN=a token")
+	m.env = append(m.env, "DRAY_LEASE=3s", "DRAY_NATS_TOKEN=a token", "DRAY_HTTP_LISTEN=127.0.0.1:0")
 	server := m.start(append([]string{"serve", "--listen", "127.0.0.1:0", "--channels", "0"}, flags...)...)
 	m.env = append(m.env, "DRAY_NATS_URL="+server.await(`nats://[\d.:]+ `))
 	return server

@@ -386,7 +386,7 @@ func TestWrongHooksAreRefusedBeforeAnyRowMoves(t *testing.T) {
 		`{type: "http", url: "http://a/", timeout: "soon"}`:                "not a length of time",
 		`{type: "nats", subject: "a.b"}`:                                   "nobody can listen",
 		`{type: "nats", subject: "$KV.DRAY_STATE.x", url: "a"}`:            "belongs to Dray",
-		`{type: "sql", jdbcUrl: "jdbc:oracle:x", sql: "x"}`:                "jdbc:postgresql:",
+		`{type: "sql", jdbcUrl: "jdbc:db2:x", sql: "x"}`:                   "jdbc:postgresql:",
 		`{type: "sql", jdbcUrl: "jdbc:mysql://a/b", sql: "x 'a {{job}}'"}`: "within quotes",
 		`{` + hive + `, table: "t; DROP TABLE u"}`:                         "is not a name",
 		`{` + hive + `, table: "t", partitionField: ["dt", "hour"]}`:       "no folder hour=",

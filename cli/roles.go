@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"log/slog"
 	"sync"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/dray-sync/dray/engine/job"
 	"github.com/dray-sync/dray/executor"
@@ -16,9 +19,9 @@ import (
 
 // roles says what one process runs.
 type roles struct {
-	bus            *messages.Bus
-	groups         []string
-	planner, hooks bool
+	bus                     *messages.Bus
+	groups                  []string
+	planner, hooks, console bool
 	// fleet says that others can listen to the bus, and submit to it.
 	fleet bool
 	// ownURL is where the process's own NATS listens, if it does.
@@ -28,6 +31,7 @@ type roles struct {
 	drain    time.Duration
 	log      *slog.Logger
 	stdout   io.Writer
+	metrics  *prometheus.Registry
 }
 
 // roleLoader reads only the secrets that a role uses: the hooks' or the plugins'.
@@ -65,24 +69,29 @@ func (a *app) executorConfig(r roles) executor.Config {
 // startRoles runs the roles until stop, which waits for them. The planner stops
 // last, so that it hears how the tasks and calls ended.
 func (a *app) startRoles(ctx context.Context, r roles) (stop func(), err error) {
+	r.metrics = cmp.Or(r.metrics, prometheus.NewRegistry())
 	var workers []func(context.Context)
 	leader := func(context.Context) {}
 	if r.hooks {
-		s, err := hooks.New(ctx, hooks.Config{Bus: r.bus, Loader: a.roleLoader(r, true), Groups: r.groups, Drain: r.drain, Log: r.log})
+		s, err := hooks.New(ctx, hooks.Config{Bus: r.bus, Loader: a.roleLoader(r, true), Groups: r.groups, Drain: r.drain, Log: r.log, Metrics: r.metrics})
 		if err != nil {
 			return nil, err
 		}
 		workers = append(workers, s.Run)
 	}
 	if r.planner {
-		p, err := planner.New(ctx, a.plannerConfig(r))
+		config := a.plannerConfig(r)
+		config.Metrics = r.metrics
+		p, err := planner.New(ctx, config)
 		if err != nil {
 			return nil, err
 		}
 		leader = p.Run
 	}
 	if r.channels > 0 {
-		e, err := executor.New(ctx, a.executorConfig(r))
+		config := a.executorConfig(r)
+		config.Metrics = r.metrics
+		e, err := executor.New(ctx, config)
 		if err != nil {
 			return nil, err
 		}

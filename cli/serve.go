@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/dray-sync/dray/engine/job"
 	"github.com/dray-sync/dray/messages"
 )
@@ -19,7 +21,7 @@ func (a *app) serveCommand() *cobra.Command {
 	var withHooks bool
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Run a listening NATS, a planner, an executor and a hook service in one process",
+		Short: "Run a listening NATS, a planner, an executor, a hook service and the console in one process",
 		Args:  arguments(0, 0, "flags only"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r, err := a.fleetRoles(cmd, &f, true)
@@ -35,7 +37,7 @@ func (a *app) serveCommand() *cobra.Command {
 				return err
 			}
 			defer server.stop()
-			r.hooks, r.ownURL = withHooks, server.URL()
+			r.hooks, r.console, r.ownURL = withHooks, true, server.URL()
 			r.log.Info("NATS is listening", "url", server.URL(), "state", dir)
 			return a.serve(cmd.Context(), r, server.bus)
 		},
@@ -56,7 +58,7 @@ func (a *app) roleCommand(use, short string) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			r.hooks = use == "hooks"
+			r.hooks, r.console = use == "hooks", use == "console"
 			bus, err := a.join(cmd.Context(), r.planner, r.log)
 			if err != nil {
 				return err
@@ -65,7 +67,9 @@ func (a *app) roleCommand(use, short string) *cobra.Command {
 			return a.serve(cmd.Context(), r, bus)
 		},
 	}
-	f.register(cmd, use == "executor")
+	if use != "console" {
+		f.register(cmd, use == "executor")
+	}
 	return cmd
 }
 
@@ -107,7 +111,12 @@ func (a *app) fleetRoles(cmd *cobra.Command, f *fleetFlags, withPlanner bool) (r
 
 // serve runs the roles on a bus until ctx ends.
 func (a *app) serve(ctx context.Context, r roles, bus *messages.Bus) error {
-	r.bus, r.log = bus, bus.Logger(r.log)
+	r.bus, r.log, r.metrics = bus, bus.Logger(r.log), prometheus.NewRegistry()
+	stopListening, err := a.listenHTTP(r)
+	if err != nil {
+		return err
+	}
+	defer stopListening()
 	stop, err := a.startRoles(ctx, r)
 	if err != nil {
 		return err

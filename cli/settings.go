@@ -25,8 +25,9 @@ type settings struct {
 	NATSCert     string `env:"DRAY_NATS_CERT"`
 	NATSKey      string `env:"DRAY_NATS_KEY"`
 	NATSReplicas int    `env:"DRAY_NATS_REPLICAS"`
-	HTTPListen   string `env:"DRAY_HTTP_LISTEN, default=127.0.0.1:8080"`
+	HTTPListen   string `env:"DRAY_HTTP_LISTEN"`
 	Token        string `env:"DRAY_TOKEN"`
+	ReadToken    string `env:"DRAY_READ_TOKEN"`
 
 	DataDir  string        `env:"DRAY_DATA_DIR"`
 	Groups   []string      `env:"DRAY_GROUPS, default=default"`

@@ -68,17 +68,23 @@ func (a *app) readSubmission(cmd *cobra.Command, flags *jobFlags, location strin
 	if s.Variables, err = flags.variables(); err != nil {
 		return s, exitError{exitBadFlag, err}
 	}
-	// On a fleet too, Hadoop's user is the submitter's choice.
-	if user := os.Getenv("HADOOP_USER_NAME"); user != "" {
-		s.Variables["HADOOP_USER_NAME"] = cmp.Or(s.Variables["HADOOP_USER_NAME"], user)
-	}
 	if s.Job, err = readJob(cmd.Context(), location); errors.Is(err, fs.ErrNotExist) {
 		return s, fmt.Errorf("there is no job file %s%s", location, commandHint(cmd, []string{location}))
 	} else if err != nil {
 		return s, err
 	}
+	return a.submissionOf(cmd.Context(), s.Job, s.Variables)
+}
+
+// submissionOf adds to a job what it takes from this machine.
+func (a *app) submissionOf(ctx context.Context, file job.File, variables map[string]string) (s job.Submission, err error) {
+	s.Job, s.Variables = file, variables
+	// On a fleet too, Hadoop's user is the submitter's choice.
+	if user := os.Getenv("HADOOP_USER_NAME"); user != "" {
+		s.Variables["HADOOP_USER_NAME"] = cmp.Or(s.Variables["HADOOP_USER_NAME"], user)
+	}
 	if a.settings.Defaults != "" {
-		defaults, err := readJob(cmd.Context(), a.settings.Defaults)
+		defaults, err := readJob(ctx, a.settings.Defaults)
 		if err != nil {
 			return s, fmt.Errorf("DRAY_DEFAULTS: %w", err)
 		}

@@ -1,79 +1,99 @@
-// Package console shows a fleet over HTTP.
+// Package console shows and steers a fleet over HTTP: a JSON API, a web page, and probes for monitoring.
 package console
 
 import (
 	"context"
 	"crypto/subtle"
-	"encoding/json"
-	"errors"
-	"fmt"
+	"embed"
+	"io/fs"
 	"net/http"
-	"time"
 
+	"github.com/dray-sync/dray/engine/job"
 	"github.com/dray-sync/dray/messages"
+	"github.com/dray-sync/dray/planner"
 )
 
-const (
-	runsListed  = 100
-	busPatience = 5 * time.Second
-)
+//go:embed page openapi.json
+var files embed.FS
 
-// Handler serves /healthz and /readyz to all, and /api to those who bear the token.
-func Handler(bus *messages.Bus, token string) http.Handler {
-	api := http.NewServeMux()
-	api.Handle("GET /api/v1/runs", answer(func(ctx context.Context, _ *http.Request) (map[string][]messages.Listing, error) {
-		runs := []messages.Listing{}
-		err := bus.EachRun(ctx, func(run messages.Run) bool {
-			runs = append(runs, run.Listing())
-			return len(runs) < runsListed
-		})
-		return map[string][]messages.Listing{"runs": runs}, err
-	}))
-	api.Handle("GET /api/v1/runs/{id}", answer(func(ctx context.Context, r *http.Request) (messages.Listing, error) {
-		run, err := bus.Run(ctx, r.PathValue("id"))
-		return run.Listing(), err
-	}))
-	api.Handle("GET /api/v1/executors", answer(func(ctx context.Context, _ *http.Request) (map[string][]messages.ProbeReply, error) {
-		executors, err := bus.Executors(ctx)
-		return map[string][]messages.ProbeReply{"executors": append([]messages.ProbeReply{}, executors...)}, err
-	}))
-
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, `"ok"`) })
-	mux.Handle("GET /readyz", answer(func(ctx context.Context, _ *http.Request) (string, error) { return "ok", bus.Ready(ctx) }))
-	mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
-		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) != 1 {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			refuse(w, http.StatusUnauthorized, "send the header Authorization: Bearer, with the console's DRAY_TOKEN")
-			return
-		}
-		api.ServeHTTP(w, r)
-	})
-	return mux
+// Config is what a console needs. Every field is required, but for ReadToken.
+type Config struct {
+	Bus *messages.Bus
+	// Token may do all, and ReadToken only GET.
+	Token, ReadToken string
+	// Loader validates jobs, and need read no secret.
+	Loader job.Loader
+	// Submission adds to a job what it takes from this machine.
+	Submission func(ctx context.Context, file job.File, variables map[string]string) (job.Submission, error)
+	// Check connects as `dray check` does.
+	Check func(context.Context, job.Submission) (Checked, error)
 }
 
-func answer[T any](read func(context.Context, *http.Request) (T, error)) http.HandlerFunc {
+// Checked is a job that is ready to run.
+type Checked struct {
+	Job      string   `json:"job"`
+	Tasks    int      `json:"tasks"`
+	Plan     string   `json:"plan"`
+	Warnings []string `json:"warnings"`
+}
+
+type console struct {
+	Config
+	jobs  planner.Jobs
+	index *runIndex
+}
+
+// Handler serves the page to all, and /api to those who bear a token.
+func Handler(config Config) http.Handler {
+	c := &console{Config: config, jobs: planner.Jobs{Bus: config.Bus}, index: newRunIndex(config.Bus)}
+	api := http.NewServeMux()
+	for _, r := range c.routes() {
+		api.Handle(r.method+" "+apiRoot+r.path, r.handler)
+	}
+	page, _ := fs.Sub(files, "page") // It is embedded.
+	pages := http.FileServerFS(page)
+
+	mux := http.NewServeMux()
+	mux.Handle("/api/", c.guarded(api))
+	mux.Handle("/", pages)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "no-referrer")
+		w.Header().Set("Cache-Control", "no-store")
+		mux.ServeHTTP(w, r)
+	})
+}
+
+func bears(r *http.Request, token string) bool {
+	return token != "" && subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) == 1
+}
+
+func (c *console) guarded(api *http.ServeMux) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), busPatience)
-		defer cancel()
-		switch value, err := read(ctx, r); {
-		case errors.Is(err, messages.ErrNotFound):
-			refuse(w, http.StatusNotFound, "there is no such run")
-		case err != nil:
-			refuse(w, http.StatusServiceUnavailable, "NATS does not answer: "+err.Error())
+		_, pattern := api.Handler(r)
+		switch mayWrite := bears(r, c.Token); {
+		case !mayWrite && !bears(r, c.ReadToken):
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			refuse(w, failf(http.StatusUnauthorized, "send the header Authorization: Bearer, with the console's DRAY_TOKEN"))
+		case !mayWrite && r.Method != http.MethodGet:
+			refuse(w, failf(http.StatusForbidden, "this token may only read: use DRAY_TOKEN"))
+		case pattern == "":
+			refuse(w, unrouted(w, api, r))
 		default:
-			w.Header().Set("Content-Type", "application/json")
-			_ = json.NewEncoder(w).Encode(value) // The client has gone.
+			r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
+			api.ServeHTTP(w, r)
 		}
 	}
 }
 
-func refuse(w http.ResponseWriter, status int, detail string) {
-	w.Header().Set("Content-Type", "application/problem+json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(struct { // The client has gone.
-		Title  string `json:"title"`
-		Status int    `json:"status"`
-		Detail string `json:"detail"`
-	}{http.StatusText(status), status, detail})
+func unrouted(w http.ResponseWriter, api *http.ServeMux, r *http.Request) error {
+	status, other := http.StatusNotFound, *r
+	for _, other.Method = range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
+		if _, pattern := api.Handler(&other); pattern != "" {
+			status = http.StatusMethodNotAllowed
+			w.Header().Add("Allow", other.Method)
+		}
+	}
+	return failf(status, "there is no route %s %s: %s/openapi.json lists them", r.Method, r.URL.Path, apiRoot)
 }

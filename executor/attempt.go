@@ -33,6 +33,8 @@ type attempt struct {
 	// task is nil until the job is loaded.
 	task     *engine.Task
 	warnings warnings
+	// counted is what the metrics have of it.
+	counted messages.Counts
 }
 
 // make runs the task and records its outcome. When working ends, it hands the task back.
@@ -57,6 +59,8 @@ func (a *attempt) make(working context.Context) {
 	a.claim.Release()
 	if err != nil {
 		a.log.Info("the attempt's outcome was not recorded", "error", err)
+	} else if state == messages.TaskSucceeded {
+		a.executor.metrics.written.Add(float64(outcome.Counts.Written))
 	}
 	a.publish(state)
 }
@@ -181,5 +185,6 @@ func (a *attempt) progress() (messages.Counts, messages.Waits) {
 
 func (a *attempt) publish(state messages.TaskState) {
 	counts, waits := a.progress()
+	a.executor.metrics.advance(&a.counted, counts)
 	a.bus.PublishEvent(a.run, messages.Event{Task: a.record.Index, Term: a.record.Term, State: state, Counts: counts, Waits: waits})
 }

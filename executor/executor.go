@@ -13,11 +13,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/dray-sync/dray/engine/job"
 	"github.com/dray-sync/dray/messages"
 )
 
-// Config is what an executor needs. Every field is required, but for Drain and Isolate.
+// Config is what an executor needs. Every field is required, but for Drain, Metrics and Isolate.
 type Config struct {
 	Bus    *messages.Bus
 	Loader job.Loader
@@ -30,6 +32,8 @@ type Config struct {
 	Log   *slog.Logger
 	// Stdout takes what streamwriter prints.
 	Stdout io.Writer
+	// Metrics may be nil.
+	Metrics prometheus.Registerer
 	// Isolate calls [RunOne] in a process of its own, which is to hand its task back
 	// when ctx ends. So a task that crashes whatever runs it costs one executor at most.
 	Isolate func(ctx context.Context, ticket messages.Ticket) error
@@ -48,11 +52,13 @@ type Executor struct {
 	tasks    atomic.Int32
 	draining atomic.Bool
 	started  time.Time
+	metrics  metrics
 }
 
 // New joins the executor to its groups. Call Run next.
 func New(ctx context.Context, config Config) (*Executor, error) {
 	e := &Executor{config: config, name: messages.ProcessName(), busy: make(chan struct{}, config.Channels), started: time.Now()}
+	e.metrics = e.newMetrics()
 	for _, group := range config.Groups {
 		if err := e.join(ctx, group); err != nil {
 			e.leave()
@@ -123,7 +129,9 @@ func (e *Executor) pull(ctx, working context.Context, queue *messages.Queue, att
 // RunOne makes one attempt at a task, if it still waits, and hands it back when ctx ends.
 func RunOne(ctx context.Context, config Config, ticket messages.Ticket) {
 	config.Isolate = nil
-	(&Executor{config: config, name: messages.ProcessName()}).take(ctx, ticket, func() {})
+	e := &Executor{config: config, name: messages.ProcessName()}
+	e.metrics = e.newMetrics()
+	e.take(ctx, ticket, func() {})
 }
 
 func (e *Executor) take(ctx context.Context, ticket messages.Ticket, ack func()) {

@@ -11,6 +11,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/engine/job"
 	"github.com/dray-sync/dray/messages"
@@ -36,7 +39,7 @@ func Types(databases []engine.Database, fleet Announcer) []engine.Plugin[engine.
 	}
 }
 
-// Config is what a service needs. Every field is required, but for Drain.
+// Config is what a service needs. Every field is required, but for Drain and Metrics.
 type Config struct {
 	Bus    *messages.Bus
 	Loader job.Loader
@@ -45,17 +48,22 @@ type Config struct {
 	// that are not done by then are handed back, and spend no attempt.
 	Drain time.Duration
 	Log   *slog.Logger
+	// Metrics may be nil.
+	Metrics prometheus.Registerer
 }
 
 // Service makes one attempt at each call that it takes. The run's planner decides on the next.
 type Service struct {
 	Config
-	queues []*messages.Queue
+	queues          []*messages.Queue
+	calls, failures prometheus.Counter
 }
 
 // New opens the groups' queues. Call Run next.
 func New(ctx context.Context, config Config) (*Service, error) {
-	s := &Service{Config: config}
+	s, factory := &Service{Config: config}, promauto.With(config.Metrics)
+	s.calls = factory.NewCounter(prometheus.CounterOpts{Name: "dray_hook_calls_total", Help: "Attempts at hooks."})
+	s.failures = factory.NewCounter(prometheus.CounterOpts{Name: "dray_hook_failures_total", Help: "Attempts at hooks that failed."})
 	for _, group := range config.Groups {
 		queue, err := config.Bus.CallQueue(ctx, group)
 		if err != nil {
@@ -102,6 +110,9 @@ func (s *Service) take(working context.Context, ticket messages.Ticket, ack func
 		warnings = append(warnings, text)
 	}})
 	log.Info("hook ended", "error", failure)
+	if s.calls.Inc(); failure != nil && ctx.Err() == nil {
+		s.failures.Inc()
+	}
 	err = claim.Update(claim.Context(), func(call *messages.Call) {
 		call.Warnings = warnings[:min(len(warnings), maxWarnings)]
 		record(call, failure, ctx.Err() != nil)

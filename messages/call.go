@@ -3,6 +3,7 @@ package messages
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -14,6 +15,7 @@ type Call struct {
 	Term  int       `json:"term"`
 	// Hook is the index among the job's hooks, and Summary what it is told.
 	Hook    int     `json:"hook"`
+	Label   string  `json:"label,omitempty"`
 	Summary Summary `json:"summary"`
 	// Resumes is the run's, when the attempts were last counted from zero.
 	Resumes      int `json:"resumes,omitempty"`
@@ -49,6 +51,15 @@ func (b *Bus) Call(ctx context.Context, run, name string) (call Call, held bool,
 		held, err = b.leases.has(ctx, callKey(run, name))
 	}
 	return call, held, err
+}
+
+// Calls lists a run's calls, as they were last written.
+func (b *Bus) Calls(ctx context.Context, run string) (calls []Call, err error) {
+	_, err = each(ctx, b.state.stream, b.state.prefix+callKey(run, "*"), 0, func(call Call, _ entry) error {
+		calls = append(slices.DeleteFunc(calls, func(earlier Call) bool { return earlier.Name == call.Name }), call)
+		return nil
+	})
+	return calls, err
 }
 
 // ReviseCall changes a call that is still as it was seen, and fences out its holder.

@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,13 +37,24 @@ func (b *Bus) CloseRun(ctx context.Context, run Run, keepJob bool) error {
 	return b.state.purge(ctx, openPrefix(run.Group)+run.ID)
 }
 
+// RunIDs lists the runs that are no children, the oldest first.
+func (b *Bus) RunIDs(ctx context.Context) ([]string, error) {
+	ids, err := b.state.list(ctx, runKey(""))
+	return slices.DeleteFunc(ids, func(id string) bool { return RootOf(id) != id }), err
+}
+
+// EachChangedRun visits the runs that were written after a position, which starts at zero, and returns the new position.
+func (b *Bus) EachChangedRun(ctx context.Context, after uint64, visit func(Run)) (uint64, error) {
+	return each(ctx, b.state.stream, b.state.prefix+runKey("*"), after, func(run Run, _ entry) error {
+		visit(run)
+		return nil
+	})
+}
+
 // EachRun visits the runs that are no children, the latest first, until visit returns false.
 func (b *Bus) EachRun(ctx context.Context, visit func(Run) bool) error {
-	ids, err := b.state.list(ctx, runKey(""))
+	ids, err := b.RunIDs(ctx)
 	for _, id := range slices.Backward(ids) {
-		if RootOf(id) != id {
-			continue
-		}
 		run, err := b.Run(ctx, id)
 		if errors.Is(err, ErrNotFound) {
 			continue
@@ -83,7 +95,7 @@ func (b *Bus) ForgetRun(ctx context.Context, run Run) error {
 		return err
 	}
 	for _, pattern := range []string{
-		blobPrefix(run.ID) + ">", taskPrefix(run.ID) + ">", callKey(run.ID, ">"), cancelKey(run.ID),
+		blobPrefix(run.ID) + ">", taskPrefix(run.ID) + ">", callKey(run.ID, ">"), cancelKey(run.ID), requestKey(cmp.Or(run.Request, "none")),
 		openPrefix(run.Group) + run.ID, runKey(run.ID), endedKey(run),
 	} {
 		if err := b.state.purge(ctx, pattern); err != nil {

@@ -28,12 +28,24 @@ func (b *Bus) Reopen(ctx context.Context, id string) error {
 	return b.enqueueRun(ctx, run.Group, id)
 }
 
-func (b *Bus) reopen(ctx context.Context, seen Run) error {
+// WhyNotResume is nil if the run has something left to do.
+func (r Run) WhyNotResume() error {
 	switch {
-	case seen.Expired:
-		return fmt.Errorf("run %s is past its retention: run the job again", seen.ID)
-	case seen.State.Final() && !seen.Touched && seen.Firing == (Blob{}):
-		return fmt.Errorf("run %s changed nothing, so it has nothing to resume: run the job again", seen.ID)
+	case r.IsChild():
+		return fmt.Errorf("run %s is part of run %s: resume that", r.ID, RootOf(r.ID))
+	case r.State == RunSucceeded:
+		return fmt.Errorf("run %s has succeeded, so it has nothing to resume", r.ID)
+	case r.Expired:
+		return fmt.Errorf("run %s is past its retention: run the job again", r.ID)
+	case r.State.Final() && !r.Touched && r.Firing == (Blob{}):
+		return fmt.Errorf("run %s changed nothing, so it has nothing to resume: run the job again", r.ID)
+	}
+	return nil
+}
+
+func (b *Bus) reopen(ctx context.Context, seen Run) error {
+	if err := seen.WhyNotResume(); err != nil {
+		return err
 	}
 	if err := errors.Join(b.state.purge(ctx, cancelKey(seen.ID)), create(ctx, b.state, openPrefix(seen.Group)+seen.ID, Ticket{Run: seen.ID})); err != nil {
 		return err

@@ -67,6 +67,10 @@ type Run struct {
 	Resuming RunState `json:"resuming,omitempty"`
 	// Footprint names what the run writes, to tell when a later one has written the same.
 	Footprint string `json:"footprint,omitempty"`
+	// Request is the hash of the idempotency key that it came with.
+	Request string `json:"request,omitempty"`
+	// Samples are for a chart of its speed.
+	Samples []Sample `json:"samples,omitempty"`
 	// Expired says that the run is being removed.
 	Expired bool `json:"expired,omitempty"`
 }

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/engine/job"
 	"github.com/dray-sync/dray/messages"
 )
@@ -30,7 +31,7 @@ func (js Jobs) Fire(ctx context.Context, name string, f messages.Firing) (runs [
 		return nil, err
 	}
 	if text, _ := json.Marshal(f.Variables); len(text) > maxFiringBytes { // Strings always encode.
-		return nil, fmt.Errorf("the variables are larger than %d KiB: store the large ones with the job", maxFiringBytes>>10)
+		return nil, engine.Permanent(fmt.Errorf("the variables are larger than %d KiB: store the large ones with the job", maxFiringBytes>>10))
 	}
 	if runs, err = js.queue(ctx, stored, f); err != nil {
 		return nil, err

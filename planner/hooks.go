@@ -98,7 +98,7 @@ func (r *run) callEach(ctx context.Context, outcome messages.RunState, round str
 			continue
 		}
 		c := caller{run: r, hook: hook, name: fmt.Sprintf("%d-%s", i+1, round), woken: woken}
-		call := messages.Call{Name: c.name, State: messages.TaskQueued, Hook: i, Summary: summary, Resumes: r.record.Resumes}
+		call := messages.Call{Name: c.name, State: messages.TaskQueued, Hook: i, Label: hook.Label, Summary: summary, Resumes: r.record.Resumes}
 		if err := r.bus.CreateCall(ctx, r.record.ID, call); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/engine/job"
 	"github.com/dray-sync/dray/messages"
 )
@@ -133,11 +134,11 @@ func digestOf(s job.Submission, group string) string {
 func (js Jobs) vet(ctx context.Context, j *job.Job) error {
 	switch {
 	case j.Name == "" || len(j.Name) > maxNameBytes || strings.ContainsFunc(j.Name, unicode.IsControl):
-		return fmt.Errorf(`a stored job's name must be one line of up to %d bytes: set "name" in the job`, maxNameBytes)
+		return engine.Permanent(fmt.Errorf(`a stored job's name must be one line of up to %d bytes: set "name" in the job`, maxNameBytes))
 	case j.Settings.DryRun:
-		return errors.New("the job has setting.dryRun, so it would never move anything: use `dray check`")
+		return engine.Permanent(errors.New("the job has setting.dryRun, so it would never move anything: use `dray check`"))
 	case j.Rules.Cron != "" && len(j.Rules.Needed) > 0:
-		return fmt.Errorf("cron gives no value to the variable %s: give it a default, or one with -p", j.Rules.Needed[0])
+		return engine.Permanent(fmt.Errorf("cron gives no value to the variable %s: give it a default, or one with -p", j.Rules.Needed[0]))
 	}
 	return js.refuseCycle(ctx, []string{j.Name}, j.Rules.After, map[string]bool{})
 }
@@ -146,7 +147,7 @@ func (js Jobs) refuseCycle(ctx context.Context, chain, after []string, cleared m
 	for _, name := range after {
 		longer := append(slices.Clip(chain), name)
 		if name == chain[0] {
-			return fmt.Errorf("the jobs would start each other for ever: %s; remove one of these triggers", strings.Join(longer, " after "))
+			return engine.Permanent(fmt.Errorf("the jobs would start each other for ever: %s; remove one of these triggers", strings.Join(longer, " after ")))
 		}
 		if cleared[name] {
 			continue

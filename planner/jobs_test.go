@@ -107,8 +107,8 @@ func TestARunThatOutlastsItsFirings(t *testing.T) {
 	for misfire, want := range map[bool]string{true: "01T00:00:10 01T00:00:40", false: "01T00:00:10"} {
 		t.Run(fmt.Sprint(misfire), func(t *testing.T) {
 			c := newCalendar(t, fmt.Sprintf(`schedule: {cron: "0/10 * * * * ?", misfire: %t}`, misfire))
-			for _, seconds := range []time.Duration{9, 10, 10, 10, 5} {
-				c.pass(seconds * time.Second)
+			for _, seconds := range []int{9, 10, 10, 10, 5} {
+				c.pass(time.Duration(seconds) * time.Second)
 				c.wantRuns("01T00:00:10")
 			}
 			c.endRuns()

@@ -66,8 +66,19 @@ func (js Jobs) listing(stored messages.StoredJob, waiting map[string]int) JobLis
 	for _, active := range stored.Active {
 		l.Running = append(l.Running, active.Runs()...)
 	}
-	if schedule := scheduleOf(stored); schedule != nil && !stored.Disabled {
-		l.Next = schedule.Next(js.now())
+	if next := js.NextFirings(stored, 1); next != nil {
+		l.Next = next[0]
 	}
 	return l
+}
+
+// NextFirings lists up to this many of the times at which cron will fire a job.
+func (js Jobs) NextFirings(stored messages.StoredJob, most int) (times []time.Time) {
+	schedule := scheduleOf(stored)
+	for t := js.now(); schedule != nil && !stored.Disabled && len(times) < most; times = append(times, t) {
+		if t = schedule.Next(t); t.IsZero() {
+			break
+		}
+	}
+	return times
 }

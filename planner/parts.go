@@ -31,7 +31,7 @@ func (r *run) advanceParts(ctx context.Context) error {
 	stop := t.report(ctx)
 	children, leading := errgroup.WithContext(ctx)
 	children.SetLimit(r.job.Settings.Channels)
-	cancelled := false
+	var cancelled bool
 	for i, part := range parts {
 		if cancelled, err = r.bus.CancelRequested(leading, r.record.ID); err != nil {
 			break

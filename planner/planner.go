@@ -15,6 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/dray-sync/dray/engine/job"
 	"github.com/dray-sync/dray/messages"
 )
@@ -40,11 +42,15 @@ type Config struct {
 	Retention time.Duration
 	// Schedules has the planner fire the stored jobs of its groups.
 	Schedules bool
+	// Metrics may be nil.
+	Metrics prometheus.Registerer
 
 	catalog *catalog
+	metrics metrics
 }
 
 func (c Config) withDefaults() *Config {
+	c.metrics = newMetrics(c.Metrics, c.Groups)
 	if c.Shelf == nil {
 		c.Shelf = c.Bus.Shelf()
 	}

@@ -68,6 +68,7 @@ func (d *dispatcher) requeue(ctx context.Context, seen messages.Task) error {
 	if f := d.inFlight[task.Index]; f != nil {
 		f.retryAt = time.Time{}
 	}
+	d.config.metrics.retries.WithLabelValues(d.record.Group).Inc()
 	d.note(task)
 	return d.enqueue(ctx, task)
 }

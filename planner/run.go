@@ -320,6 +320,7 @@ func (r *run) publish() {
 // save stores the record, if this planner still leads the run.
 func (r *run) save(ctx context.Context) error {
 	r.mu.Lock()
+	r.record.TakeSample(time.Now())
 	err := r.claim.Update(ctx, func(stored *messages.Run) { *stored = r.record })
 	if r.mu.Unlock(); err == nil {
 		r.publish()
@@ -334,6 +335,8 @@ func (r *run) end(ctx context.Context, state messages.RunState) error {
 	err := r.save(ctx)
 	if err != nil {
 		r.record.State = before
+	} else if !r.record.IsChild() {
+		r.config.metrics.ended.WithLabelValues(r.record.Group, string(state)).Inc()
 	}
 	return err
 }

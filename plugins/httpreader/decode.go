@@ -68,7 +68,7 @@ func decodeJSON(text io.Reader, resultKey string, mayLack bool, visit func(recor
 			return engine.BadKey("resultKey", "the reply has no %s: check the key, and that the API has not answered with an error", resultKey)
 		}
 	}
-	if _, err := d.Token(); err != io.EOF { //nolint:errorlint // As above.
+	if _, err := d.Token(); err != io.EOF {
 		return fmt.Errorf("there is more after the JSON: %w", err)
 	}
 	return nil

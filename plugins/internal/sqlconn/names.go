@@ -32,7 +32,7 @@ func (n Naming) Bare(name string) string {
 func (n Naming) Split(name string) []string {
 	parts := namePart.FindAllString(name, -1)
 	for i, part := range parts {
-		if end := part[len(part)-1:]; strings.Contains("`\"[", part[:1]) {
+		if end := part[len(part)-1:]; strings.ContainsAny(part[:1], "`\"[") {
 			parts[i] = strings.ReplaceAll(part[1:len(part)-1], end+end, end)
 		} else {
 			parts[i] = n.Bare(part)

@@ -123,7 +123,7 @@ func field(t sqldriver.ColumnType) engine.Field {
 		kind  engine.Kind
 	}{
 		{"decimal numeric", engine.Decimal}, {"bool", engine.Bool}, {"int", engine.Int64}, {"char clob text", engine.Text}, {"blob", engine.Bytes},
-		{"real floa doub", engine.Float64}, {"timestamptz", engine.Instant}, {"datetime timestamp", engine.Timestamp}, {"date", engine.Date}, {"time", engine.Time},
+		{"real floa doub", engine.Float64}, {"timestamptz", engine.Instant}, {"datetime timestamp", engine.Timestamp}, {"date", engine.Date}, {"time", engine.Time}, //nolint:misspell // SQLite's own rule.
 	} {
 		for word := range strings.FieldsSeq(rule.words) {
 			if !strings.Contains(t.Type, word) {

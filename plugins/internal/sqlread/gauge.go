@@ -151,7 +151,7 @@ func parseLength(text string) (time.Duration, bool) {
 		text += "s"
 	}
 	length, err := time.ParseDuration(text)
-	return length * scale, err == nil && length >= 0 && length < 100_000*time.Hour
+	return length * scale, err == nil && length >= 0 && length < 100_000*time.Hour //nolint:durationcheck // scale is a count.
 }
 
 func (g gauge) compare(operator, mark string) string {

@@ -80,7 +80,7 @@ func (w *Writer) createSQL(env *engine.Env, s Session, table string, src *engine
 		lines = append(lines, line)
 	}
 	var key []string
-	for _, i := range engine.Schema(fields).PrimaryKey() {
+	for _, i := range fields.PrimaryKey() {
 		key = append(key, naming.Quote(fields[i].Name))
 	}
 	if key != nil {

@@ -1,0 +1,9 @@
+import {chinese} from './chinese.js';
+
+export const language = localStorage.language ?? (navigator.language.startsWith('zh') ? 'zh' : 'en');
+
+/** Translates a text, and puts the values in place of its {}. */
+export function t(text, ...values) {
+  const translated = language === 'zh' && Object.hasOwn(chinese, text) ? chinese[text] : text;
+  return translated.replaceAll('{}', () => values.shift());
+}

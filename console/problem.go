@@ -1,0 +1,93 @@
+package console
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/engine/job"
+	"github.com/dray-sync/dray/planner"
+)
+
+// problem is an error as RFC 9457 has it.
+type problem struct {
+	Title  string `json:"title"`
+	Status int    `json:"status"`
+	Detail string `json:"detail"`
+	// Key is the parameter at fault, or that of the first of Faults.
+	Key    string  `json:"key,omitempty"`
+	Faults []fault `json:"faults,omitempty"`
+}
+
+// fault is a place in a job file.
+type fault struct {
+	Key    string `json:"key"`
+	Line   int    `json:"line"`
+	Detail string `json:"detail"`
+}
+
+func (p *problem) Error() string { return p.Detail }
+
+func failf(status int, format string, args ...any) *problem {
+	return &problem{Title: http.StatusText(status), Status: status, Detail: fmt.Sprintf(format, args...)}
+}
+
+func badParameter(key, wanted string) error {
+	p := failf(http.StatusBadRequest, "%s %s", key, wanted)
+	p.Key = key
+	return p
+}
+
+// badJob blames the job for an error, which may be nil.
+func badJob(err error) error {
+	if err == nil {
+		return nil
+	}
+	p := failf(http.StatusUnprocessableEntity, "%s", err)
+	for _, place := range placesIn(err) {
+		f := fault{Key: place.Key, Line: place.Line}
+		// A message that quoted a secret is hidden only in the whole error.
+		if strings.Contains(p.Detail, place.Message) {
+			f.Detail = place.Message
+		}
+		p.Key, p.Faults = cmp.Or(p.Key, f.Key), append(p.Faults, f)
+	}
+	return p
+}
+
+func placesIn(err error) (places []*job.Problem) {
+	switch err := err.(type) { //nolint:errorlint // It walks the tree itself, to find them all.
+	case *job.Problem:
+		return []*job.Problem{err}
+	case interface{ Unwrap() error }:
+		return placesIn(err.Unwrap())
+	case interface{ Unwrap() []error }:
+		for _, inner := range err.Unwrap() {
+			places = append(places, placesIn(inner)...)
+		}
+	}
+	return places
+}
+
+func refuse(w http.ResponseWriter, err error) {
+	p, known := errors.AsType[*problem](err)
+	switch {
+	case known:
+	case errors.Is(err, planner.ErrNoJob):
+		p = failf(http.StatusNotFound, "%s", err)
+	case errors.Is(err, planner.ErrKeyUsed):
+		p = failf(http.StatusUnprocessableEntity, "%s", err)
+		p.Key = "Idempotency-Key"
+	case engine.IsPermanent(err):
+		p = failf(http.StatusUnprocessableEntity, "%s", err)
+	default:
+		p = failf(http.StatusServiceUnavailable, "the fleet's NATS did not do it: %s", err)
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(p.Status)
+	_ = json.NewEncoder(w).Encode(p) // The client has gone.
+}

@@ -1,0 +1,86 @@
+package console
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"reflect"
+	"time"
+)
+
+const (
+	apiRoot      = "/api/v1"
+	maxBodyBytes = 4 << 20
+	// patience bounds a request, but for one that connects to the job's systems.
+	patience      = 30 * time.Second
+	checkPatience = 50 * time.Second
+)
+
+// route is one operation. A test makes openapi.json of these.
+type route struct {
+	method, path, summary string
+	// inputs name the query's parameters, the headers and the body.
+	inputs []string
+	endpoint
+}
+
+type endpoint struct {
+	handler http.HandlerFunc
+	status  int
+	reply   reflect.Type
+}
+
+func (c *console) routes() []route {
+	const get, post = http.MethodGet, http.MethodPost
+	const ok, accepted = http.StatusOK, http.StatusAccepted
+	page := []string{"offset", "limit"}
+	return []route{
+		{get, "/runs", "List the runs, the latest first", []string{"state", "job", "group", "search", "before", "limit"}, answer(ok, c.listRuns)},
+		{post, "/runs", "Queue a run of a job file", []string{"job file", "var", "name", "group", "from", "Idempotency-Key"}, answer(accepted, c.submit)},
+		{get, "/runs/{id}", "Show how a run stands", nil, answer(ok, c.showRun)},
+		{get, "/runs/{id}/events", "Follow a run to its end, as server-sent events", nil, endpoint{c.followRun, ok, nil}},
+		{get, "/runs/{id}/tasks", "List a run's tasks with their attempts", page, answer(ok, c.listTasks)},
+		{get, "/runs/{id}/parts", "List the runs of a job's tables", page, answer(ok, c.listParts)},
+		{get, "/runs/{id}/dirty", "List a run's dirty rows", page, answer(ok, c.listDirty)},
+		{get, "/runs/{id}/dirty.csv", "Export a run's dirty rows for a spreadsheet", nil, endpoint{c.exportDirty, ok, nil}},
+		{get, "/runs/{id}/logs", "List what was logged about a run", []string{"after"}, answer(ok, c.listLogs)},
+		{get, "/runs/{id}/hooks", "List a run's hook calls", nil, answer(ok, c.listCalls)},
+		{post, "/runs/{id}/cancel", "Cancel a run", nil, answer(accepted, c.cancel)},
+		{post, "/runs/{id}/resume", "Go on with a run that failed or was cancelled", nil, answer(accepted, c.resume)},
+		{get, "/jobs", "List the stored jobs", nil, answer(ok, c.listJobs)},
+		{get, "/jobs/{name}", "Show a stored job, with placeholders for its secrets", nil, answer(ok, c.showJob)},
+		{http.MethodPut, "/jobs/{name}", "Store a job file", []string{"job file", "var", "group", "from", "overwrite", "revision"}, answer(ok, c.putJob)},
+		{http.MethodDelete, "/jobs/{name}", "Remove a stored job", nil, answer(ok, c.removeJob)},
+		{post, "/jobs/{name}/trigger", "Run a stored job, as a webhook", []string{"event", "var", "Idempotency-Key"}, answer(accepted, c.trigger)},
+		{post, "/jobs/{name}/enable", "Let a stored job fire", nil, answer(ok, c.setDisabled(false))},
+		{post, "/jobs/{name}/disable", "Keep a stored job from firing", nil, answer(ok, c.setDisabled(true))},
+		{get, "/executors", "List the executors, and each group's backlog", nil, answer(ok, c.listExecutors)},
+		{get, "/plugins", "List the plugins with their keys", nil, answer(ok, c.listPlugins)},
+		{post, "/check", "Connect and plan a job file, and write nothing", []string{"job file", "var", "name", "from", "stored"},
+			answerWithin(checkPatience, ok, c.check)},
+		{post, "/tidy", "Turn a DataX file into strict JSON", []string{"job file"}, answer(ok, c.tidy)},
+		{get, "/access", "Tell what the token may do", nil, answer(ok, c.access)},
+		{get, "/openapi.json", "Describe this API", nil, endpoint{func(w http.ResponseWriter, r *http.Request) {
+			http.ServeFileFS(w, r, files, "openapi.json")
+		}, ok, nil}},
+	}
+}
+
+func answer[T any](status int, do func(context.Context, *http.Request) (T, error)) endpoint {
+	return answerWithin(patience, status, do)
+}
+
+func answerWithin[T any](limit time.Duration, status int, do func(context.Context, *http.Request) (T, error)) endpoint {
+	return endpoint{status: status, reply: reflect.TypeFor[T](), handler: func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), limit)
+		defer cancel()
+		value, err := do(ctx, r)
+		if err != nil {
+			refuse(w, err)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(status)
+		_ = json.NewEncoder(w).Encode(value) // The client has gone.
+	}}
+}

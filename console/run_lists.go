@@ -1,0 +1,118 @@
+package console
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+	"net/http"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/messages"
+)
+
+type taskEntry struct {
+	Index    int                `json:"index"`
+	Label    string             `json:"label"`
+	State    messages.TaskState `json:"state"`
+	Counts   messages.Counts    `json:"counts"`
+	Error    string             `json:"error,omitempty"`
+	Attempts []messages.Attempt `json:"attempts,omitempty"`
+}
+
+type taskList struct {
+	Tasks []taskEntry `json:"tasks"`
+	paging
+}
+
+// runPage reads what each of a run's lists starts from.
+func (c *console) runPage(ctx context.Context, r *http.Request, page *paging) (run messages.Run, err error) {
+	if *page, err = pagingOf(r); err != nil {
+		return run, err
+	}
+	return c.run(ctx, r)
+}
+
+func (c *console) listTasks(ctx context.Context, r *http.Request) (list taskList, _ error) {
+	run, err := c.runPage(ctx, r, &list.paging)
+	if err != nil {
+		return list, err
+	}
+	add := collect(&list.paging, &list.Tasks)
+	err = c.Bus.EachTask(ctx, run.ID, func(task messages.Task) bool {
+		var split engine.Split
+		_ = json.Unmarshal(task.Split, &split) // Without a label, the index serves.
+		return add(taskEntry{task.Index, split.Label, task.State, task.Counts, task.Error, task.Attempts})
+	})
+	return list, err
+}
+
+type partList struct {
+	Parts []runEntry `json:"parts"`
+	paging
+}
+
+func (c *console) listParts(ctx context.Context, r *http.Request) (list partList, _ error) {
+	run, err := c.runPage(ctx, r, &list.paging)
+	if err != nil {
+		return list, err
+	}
+	add := collect(&list.paging, &list.Parts)
+	for _, id := range run.Children() {
+		child, err := c.Bus.Run(ctx, id)
+		if errors.Is(err, messages.ErrNotFound) {
+			continue
+		}
+		if err != nil || !add(entryOf(child)) {
+			return list, err
+		}
+	}
+	return list, nil
+}
+
+type logList struct {
+	Lines []messages.LogLine `json:"lines"`
+	// Next is the "after" that gives the lines that follow.
+	Next uint64 `json:"next"`
+}
+
+func (c *console) listLogs(ctx context.Context, r *http.Request) (logList, error) {
+	list := logList{Lines: []messages.LogLine{}}
+	after, err := number(r, "after", 0, 0, math.MaxInt)
+	if err != nil {
+		return list, err
+	}
+	run, err := c.run(ctx, r)
+	if err != nil {
+		return list, err
+	}
+	list.Next, err = c.Bus.EachLogLine(ctx, messages.RootOf(run.ID), uint64(after), func(line messages.LogLine) error {
+		list.Lines = append(list.Lines, line)
+		return nil
+	})
+	return list, err
+}
+
+type callEntry struct {
+	Label    string             `json:"label"`
+	State    messages.TaskState `json:"state"`
+	Failures int                `json:"failures"`
+	Error    string             `json:"error,omitempty"`
+}
+
+type callList struct {
+	Hooks []callEntry `json:"hooks"`
+}
+
+func (c *console) listCalls(ctx context.Context, r *http.Request) (callList, error) {
+	list := callList{Hooks: []callEntry{}}
+	run, err := c.run(ctx, r)
+	if err != nil {
+		return list, err
+	}
+	calls, err := c.Bus.Calls(ctx, run.ID)
+	for _, call := range calls {
+		list.Hooks = append(list.Hooks, callEntry{call.Label, call.State, call.Failures, call.Error})
+	}
+	return list, err
+}

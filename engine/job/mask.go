@@ -1,0 +1,178 @@
+package job
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dray-sync/dray/engine"
+)
+
+var (
+	placeholder = regexp.MustCompile(`\*\*\*(\d{1,6})\*\*\*`)
+	// Each alternative has one group, the secret: after a URL's user, as its lone user, in Oracle's URL, or as a parameter.
+	secretInURL = regexp.MustCompile(`(?i)://[^/@:;?]*:(\d*[^\d/;?,][^;?]*|\d+)@|://([^/@:;?]+)@|^jdbc:oracle:\w+:[^/@]*/(.+)@|` +
+		`(?:pass|password|pwd|secret|token|key|sign|signature)=(\{(?:[^}]|\}\})*\}|[^&;]+)`)
+	onlyReference = regexp.MustCompile(`^(?:Bearer )?\$\{[^{}]*\}$`)
+)
+
+// Tidy rewrites a job file as indented JSON, without its comments. A variable that has no quotes stays so.
+func (f File) Tidy() (string, error) {
+	root, err := parse(f.Name, f.Text)
+	if err != nil {
+		return "", err
+	}
+	return withJobSection(root).tidy(), nil
+}
+
+// Mask is [File.Tidy] with a numbered placeholder, such as ***1***, for each secret.
+func (l Loader) Mask(f File) (string, error) {
+	root, _, err := l.mask(f)
+	if err != nil {
+		return "", err
+	}
+	return root.tidy(), nil
+}
+
+// keptSecret remembers its key, since under another it could be read back or written out.
+type keptSecret struct{ key, text string }
+
+func (l Loader) mask(f File) (root *node, kept []keptSecret, err error) {
+	if root, err = parse(f.Name, f.Text); err != nil {
+		return nil, nil, err
+	}
+	root = withJobSection(root)
+	l.replaceSecrets(root, "", nil, func(key, text string) string {
+		kept = append(kept, keptSecret{key, text})
+		return fmt.Sprintf("***%d***", len(kept))
+	})
+	return root, kept, nil
+}
+
+// Unmask gives an edited copy of what [Loader.Mask] returned the secrets of its original, which may be nil.
+func (l Loader) Unmask(edited File, original *File) (File, error) {
+	if !placeholder.MatchString(edited.Text) {
+		return edited, nil
+	}
+	root, err := parse(edited.Name, edited.Text)
+	var kept []keptSecret
+	if err == nil && original != nil {
+		_, kept, err = l.mask(*original)
+	}
+	if err != nil {
+		return edited, err
+	}
+	var lost error
+	var find func(n *node)
+	restore := func(key, text string) string {
+		return placeholder.ReplaceAllStringFunc(text, func(written string) string {
+			number, _ := strconv.Atoi(strings.Trim(written, "*")) // The pattern took digits.
+			if number < 1 || number > len(kept) || kept[number-1].key != key {
+				return written
+			}
+			return kept[number-1].text
+		})
+	}
+	l.replaceSecrets(root, "", nil, restore)
+	find = func(n *node) {
+		if written := placeholder.FindString(n.text); written != "" && lost == nil {
+			lost = n.problem("", "%s stands for a secret that is not stored under this key: type the secret again", written)
+		}
+		for _, child := range n.children() {
+			find(child)
+		}
+	}
+	find(root)
+	return File{Name: edited.Name, Text: root.tidy()}, lost
+}
+
+// replaceSecrets goes by the names of keys, and by those that the surrounding plugin marks as secret.
+func (l Loader) replaceSecrets(n *node, key string, marked []Key, replace func(key, text string) string) {
+	if name := n.member("name"); name != nil && n.member("parameter") != nil {
+		marked = slices.Concat(keysNamed(l.Plugins.Readers, name.text), keysNamed(l.Plugins.Writers, name.text))
+	} else if kind := n.member("type"); kind != nil && key == "hooks" {
+		marked = keysNamed(l.Plugins.Hooks, kind.text)
+	}
+	for _, item := range n.items {
+		l.replaceSecrets(item, key, marked, replace)
+	}
+	for _, name := range n.keys {
+		l.replaceSecrets(n.members[name], name, marked, replace)
+	}
+	if n.kind != stringNode && n.kind != numberNode || n.text == "" || n.bare || onlyReference.MatchString(n.text) {
+		return
+	}
+	isMarked := slices.ContainsFunc(marked, func(k Key) bool { return k.Secret && strings.HasSuffix("."+k.Path, "."+key) })
+	if isMarked || key != "key" && secretEntry.MatchString(key) {
+		n.kind, n.text = stringNode, replace(key, n.text)
+		return
+	}
+	if !strings.Contains(n.text, "://") && !strings.HasPrefix(n.text, "jdbc:") {
+		return
+	}
+	for _, match := range slices.Backward(secretInURL.FindAllStringSubmatchIndex(n.text, -1)) {
+		groups := slices.DeleteFunc(match[2:], func(at int) bool { return at < 0 })
+		if secret := n.text[groups[0]:groups[1]]; !onlyReference.MatchString(secret) {
+			n.text = n.text[:groups[0]] + replace("URL in "+key, secret) + n.text[groups[1]:]
+		}
+	}
+}
+
+func keysNamed[T any](plugins []engine.Plugin[T], name string) []Key {
+	plugin, err := Find(plugins, name)
+	if err != nil {
+		return nil
+	}
+	return PluginKeys(plugin)
+}
+
+func (n *node) children() []*node {
+	children := slices.Clone(n.items)
+	for _, name := range n.keys {
+		children = append(children, n.members[name])
+	}
+	return children
+}
+
+func (n *node) tidy() string {
+	var text bytes.Buffer
+	n.writeTidy(&text, "\n")
+	return text.String() + "\n"
+}
+
+func (n *node) writeTidy(w *bytes.Buffer, newline string) {
+	quote := func(text string) {
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		_ = encoder.Encode(text) // Strings always encode.
+		w.Truncate(w.Len() - len("\n"))
+	}
+	switch {
+	case n.kind == listNode || n.kind == objectNode:
+		brackets, children := "[]", n.children()
+		if n.kind == objectNode {
+			brackets = "{}"
+		}
+		w.WriteByte(brackets[0])
+		for i, child := range children {
+			if w.WriteString(newline + "  "); n.kind == objectNode {
+				quote(n.keys[i])
+				w.WriteString(": ")
+			}
+			if child.writeTidy(w, newline+"  "); i < len(children)-1 {
+				w.WriteByte(',')
+			} else {
+				w.WriteString(newline)
+			}
+		}
+		w.WriteByte(brackets[1])
+	case n.bare || n.kind != stringNode && json.Valid([]byte(n.text)):
+		w.WriteString(n.text)
+	default:
+		quote(n.text)
+	}
+}
