@@ -122,7 +122,7 @@ func TestANewUserBuildsAndRunsAJobInTheBrowser(t *testing.T) {
 	b.enter("writer.name", "txtfilewriter")
 	b.enter("writer.parameter.path", "out")
 	b.enter("writer.parameter.writeMode", "truncate")
-	b.press("more keys")
+	b.press("More keys")
 	b.enter("speed.record", "1000")
 	b.press("Check")
 	b.holds(`document.querySelector('[aria-invalid]')?.dataset.key.endsWith('writer.parameter.fileName')`)

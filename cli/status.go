@@ -24,6 +24,7 @@ func (a *app) statusCommand() *cobra.Command {
 			return a.withRun(cmd.Context(), args[0], func(bus *messages.Bus, run messages.Run) error {
 				if wait && a.settings.NATSURL != "" {
 					r := a.newReport(&f)
+					r.started = run.Submitted
 					status, err := planner.Client{Bus: bus}.Follow(cmd.Context(), run.ID, r.show)
 					if err != nil {
 						return err

@@ -51,6 +51,7 @@ type runDetail struct {
 	runEntry
 	// Waits is in nanoseconds.
 	Waits     messages.Waits    `json:"waits"`
+	Limited   bool              `json:"limited,omitempty"`
 	Samples   []messages.Sample `json:"samples,omitempty"`
 	Parts     int               `json:"parts,omitempty"`
 	Warnings  []string          `json:"warnings,omitempty"`
@@ -59,7 +60,7 @@ type runDetail struct {
 }
 
 func detailOf(run messages.Run) runDetail {
-	return runDetail{entryOf(run), run.Waits, run.Samples, run.Parts, run.Warnings, run.Unsettled, run.State.Final() && run.WhyNotResume() == nil}
+	return runDetail{entryOf(run), run.Waits, run.Limited, run.Samples, run.Parts, run.Warnings, run.Unsettled, run.State.Final() && run.WhyNotResume() == nil}
 }
 
 func (c *console) run(ctx context.Context, r *http.Request) (messages.Run, error) {

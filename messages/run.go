@@ -71,6 +71,8 @@ type Run struct {
 	Request string `json:"request,omitempty"`
 	// Samples are for a chart of its speed.
 	Samples []Sample `json:"samples,omitempty"`
+	// Limited says that the job has a speed limit, which counts as waiting for the reader.
+	Limited bool `json:"limited,omitempty"`
 	// Expired says that the run is being removed.
 	Expired bool `json:"expired,omitempty"`
 }

@@ -15,11 +15,13 @@ const chart = (label, height, ...children) => svg('svg', {class: 'chart', viewBo
 export function throughput(samples) {
   if (samples.length < 2) return faint(t('No rows have been read yet.'));
   const left = 46, top = 10, bottom = 150, at = sample => seconds(samples[0].time, sample.time), total = at(samples.at(-1)) || 0.001;
+  // The last sample comes just after a report, and takes in what that lagged by.
+  if (samples.length > 2 && total - at(samples.at(-2)) < 0.9) samples = samples.toSpliced(-2, 1);
   // The count falls when a task starts over.
   const steps = samples.slice(1).map((sample, i) => ({
     from: at(samples[i]), to: at(sample), rate: Math.max(sample.read - samples[i].read, 0) / (at(sample) - at(samples[i]) || 0.001),
   }));
-  const peak = Math.max(...steps.map(step => step.rate), 1), ceiling = Number((peak * 1.15).toPrecision(2));
+  const peak = Math.max(...steps.map(step => step.rate), 1), unit = 10 ** Math.floor(Math.log10(peak)) / 2, ceiling = Math.ceil(1.1 * peak / unit) * unit;
   const x = time => left + (right - left) * time / total, y = rate => bottom - (bottom - top) * rate / ceiling;
   const points = steps.map(step => `${x(step.from)},${y(step.rate)} ${x(step.to)},${y(step.rate)}`).join(' ');
   return chart(t('At most {} rows a second', count(peak)), bottom + 26,

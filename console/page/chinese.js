@@ -20,6 +20,7 @@ export const chinese = {
   'The tasks have waited too little to tell the slower side.': '任务等待时间太短，无法判断哪一端更慢。',
   'The reader is the bottleneck: {}% of all waiting was for rows to be read.': '瓶颈在读端：{}% 的等待时间花在等待读取上。',
   'The writer is the bottleneck: {}% of all waiting was for rows to be written.': '瓶颈在写端：{}% 的等待时间花在等待写入上。',
+  'The job has a speed limit. That or the reader is the bottleneck, and not the writer.': '作业设置了限速：瓶颈在限速或读端，不在写端。',
   'Reader and writer are about as fast as each other.': '读端与写端速度相当。',
 
   // Stored jobs
@@ -33,7 +34,7 @@ export const chinese = {
 
   // Editor
   'Reader': '读端', 'Writer': '写端', 'Transformers': '转换', 'Plugin': '插件', 'Add': '添加', '{} (default)': '{}（默认）', 'One on each line': '每行一项',
-  '{} more keys': '其余 {} 个参数', 'Edit {}': '编辑 {}', 'Import a DataX file': '导入 DataX 文件', 'Check': '检查', 'Save': '保存', 'Variables': '变量',
+  'More keys ({})': '其余 {} 个参数', 'Edit {}': '编辑 {}', 'Import a DataX file': '导入 DataX 文件', 'Check': '检查', 'Save': '保存', 'Variables': '变量',
   'Checking…': '正在检查…', 'Submitting…': '正在提交…', 'Saving…': '正在保存…', 'A stored job needs a name.': '保存作业需要填写名称。',
   'Save although the check failed': '检查未通过，仍然保存', 'Make it strict, without its comments': '转为标准 JSON（去掉注释）',
   'The form needs strict JSON with a "job" in it. The text can be checked, run and saved as it is.': '表单需要含有 "job" 的标准 JSON。当前文本仍可直接检查、运行和保存。',

@@ -70,6 +70,7 @@ export async function editorView({name: from, signal}) {
   /** Shows an action's problem beside the form. It resolves to whether all went well. */
   async function attempt(waiting, action) {
     redraw(outcome, alert('warning', waiting));
+    scrollTo(0, 0);
     markFaults(form);
     try {
       await action();

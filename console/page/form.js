@@ -4,7 +4,8 @@ import {asText, isObject, isScalar, keyOf, parse} from './draft.js';
 import {t} from './language.js';
 
 // These are shown at once, like the required keys and those that have a value.
-const usual = new Set(['name', 'channel', 'record', 'cron', 'column', 'table', 'where', 'splitPk', 'writeMode', 'fieldDelimiter', 'skipHeader', 'index', 'type', 'value']);
+const usual = new Set(['name', 'setting.speed.channel', 'setting.errorLimit.record', 'schedule.cron', 'column', 'table', 'where', 'splitPk', 'writeMode',
+  'fieldDelimiter', 'skipHeader', 'index', 'type', 'value']);
 
 /** Turns keys with paths such as connection[].table into a tree. */
 export function treeOf(keys) {
@@ -51,7 +52,7 @@ function line(key, value, set) {
   const escaped = /delimiter/i.test(key.name), show = text => escaped ? JSON.stringify(text).slice(1, -1).replaceAll('\\"', '"') : text;
   function read(text) {
     if (escaped) return text.replace(/\\(u[0-9a-fA-F]{4}|[tnr\\])/g, escape => JSON.parse(`"${escape}"`));
-    return key.type === 'number' && /^-?(0|[1-9]\d*)(\.\d+)?$/.test(text) ? parse(text) : text;
+    return (key.type === 'number' || key.name === 'index') && /^-?(0|[1-9]\d*)(\.\d+)?$/.test(text) ? parse(text) : text;
   }
   return h('input', {
     type: key.secret ? 'password' : 'text', autocomplete: key.secret ? 'new-password' : 'off', spellcheck: 'false',
@@ -68,7 +69,7 @@ function control(key, value, set) {
 }
 
 export function field(title, input, help) {
-  return h('label', {class: 'field'}, h('span', {}, title), input, help && h('small', {}, help));
+  return h('label', {class: 'field', title: help}, h('span', {}, title.replaceAll('.', '.\u200b')), input, help && h('small', {}, help));
 }
 
 /** A list whose entries can be added and removed. drawEntry gets the path of one. */
@@ -97,7 +98,7 @@ function leaves(draft, node, path, prefix = '') {
   return [...node.children.values()].flatMap(key => {
     const own = [...path, key.name], value = draft.get(own);
     if (key.type === 'object' && key.children.size && (value === undefined || isObject(value))) return leaves(draft, key, own, `${prefix}${key.name}.`);
-    const shown = value !== undefined || !prefix && (key.required || usual.has(key.name)) || usual.has(key.name) && /^(setting|schedule)\./.test(prefix) && key.path !== 'job.setting.speed.record';
+    const shown = value !== undefined || usual.has(prefix + key.name) || !prefix && Boolean(key.required);
     return {shown, draw: () => keyField(draft, key, own, prefix.replace(/^setting\./, ''))};
   });
 }
@@ -105,7 +106,7 @@ function leaves(draft, node, path, prefix = '') {
 /** The fields of an object: the usual ones, and the rest folded away. */
 export function fields(draft, node, path) {
   const {true: shown = [], false: rest = []} = Object.groupBy(leaves(draft, node, path), leaf => leaf.shown);
-  return [shown.map(leaf => leaf.draw()), rest.length > 0 && h('details', {}, h('summary', {}, t('{} more keys', rest.length)), rest.map(leaf => leaf.draw()))];
+  return [shown.map(leaf => leaf.draw()), rest.length > 0 && h('details', {}, h('summary', {}, t('More keys ({})', rest.length)), rest.map(leaf => leaf.draw()))];
 }
 
 /** A choice of plugin, and that plugin's fields. A hook has its keys beside its type, and the others under parameter. */

@@ -5,9 +5,10 @@ import {count, seconds, size, span, time} from './format.js';
 import {t} from './language.js';
 import {progress, runTable} from './runs.js';
 
-function bottleneck({forReader, forWriter}) {
+function bottleneck({limited, waits: {forReader, forWriter}}) {
   const total = forReader + forWriter, percent = part => Math.round(100 * part / total);
   if (total < 2e8) return t('The tasks have waited too little to tell the slower side.');
+  if (forReader > 2 * forWriter && limited) return t('The job has a speed limit. That or the reader is the bottleneck, and not the writer.');
   if (forReader > 2 * forWriter) return t('The reader is the bottleneck: {}% of all waiting was for rows to be read.', percent(forReader));
   if (forWriter > 2 * forReader) return t('The writer is the bottleneck: {}% of all waiting was for rows to be written.', percent(forWriter));
   return t('Reader and writer are about as fast as each other.');
@@ -82,7 +83,7 @@ export async function runView({name: id, signal, mayWrite}) {
   function show() {
     showTop({state: run.state, resumable: run.resumable});
     redraw(overview, summary(run));
-    redraw(speed, throughput(run.samples ?? []), faint(bottleneck(run.waits)));
+    redraw(speed, throughput(run.samples ?? []), faint(bottleneck(run)));
   }
   function follow() {
     show();
