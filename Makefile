@@ -3,12 +3,31 @@ TESTFLAGS ?=
 BENCHFLAGS ?=
 CHAOSFLAGS ?= -schedules 200
 FUZZTIME ?= 30s
+VERSION ?= $(shell git describe --tags --always --dirty)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build servers test race chaos lint fuzz bench docs
+# The profile is not named default.pgo, so that the tests' builds stay quick.
+BUILD = CGO_ENABLED=0 go build -trimpath -pgo=cmd/dray/bench.pgo -ldflags="-s -w -X github.com/dray-sync/dray/cli.version=$(VERSION)"
+
+.PHONY: build dist pgo servers test race chaos lint fuzz bench docs
 
 # A static binary, ./dray.
 build:
-	CGO_ENABLED=0 go build -trimpath -o dray ./cmd/dray
+	$(BUILD) -o dray ./cmd/dray
+
+# A static binary for each platform in dist/, with checksums.
+dist:
+	rm -rf dist && mkdir dist
+	for platform in $(PLATFORMS); do \
+		export GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
+		$(BUILD) -o dist/dray-$(VERSION)-$$GOOS-$$GOARCH$$(go env GOEXE) ./cmd/dray || exit; \
+	done
+	cp LICENSE dist && cd dist && shasum -a 256 dray-* > SHA256SUMS
+
+# Renews the profile that guides the build.
+pgo: build servers
+	profiles=$$(mktemp -d) && go run ./bench -no-datax -rows 2000000 -case ^speed/ -profiles $$profiles $(BENCHFLAGS) && \
+		go tool pprof -proto $$profiles/*-to-*.pprof > cmd/dray/bench.pgo && rm -r $$profiles
 
 # Installs the test servers that are missing.
 servers:

@@ -26,7 +26,9 @@ func newTestRunner(t *testing.T) *runner {
 }
 
 func TestEveryReferenceReproducesTheSource(t *testing.T) {
-	results, err := newTestRunner(t).runCases(t.Context(), speedCases(settings{rows: 501}), nil)
+	// Only Dray can make the Parquet source, and those cases' references are those of others.
+	cases := slices.DeleteFunc(speedCases(settings{rows: 501}), func(c speedCase) bool { return c.from == parquet })
+	results, err := newTestRunner(t).runCases(t.Context(), cases, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -112,8 +114,8 @@ func TestVerdicts(t *testing.T) {
 	peaked := func(megabytes int64) outcome { return outcome{runs: []usage{{peakBytes: megabytes * megabyte}}} }
 	speed, memory := speedCase{maxRatio: 1.3}, memoryCase{maxBytes: 200 * megabyte, maxGrowth: 1.2}
 	for name, test := range map[string]struct{ cells, want []string }{
-		"median within the goal": {speedResult{speedCase: speed, dray: took(90, 12, 11), rival: took(9, 11)}.cells(), []string{"1.20", "yes"}},
-		"too slow":               {speedResult{speedCase: speed, dray: took(14), rival: took(10)}.cells(), []string{"1.40", "**no**"}},
+		"median within the goal": {speedResult{speedCase: speed, dray: took(90, 12, 11), rival: took(9, 11)}.cells(), []string{"1.20 (1.3)"}},
+		"too slow":               {speedResult{speedCase: speed, dray: took(14), rival: took(10)}.cells(), []string{"**1.40** (1.3)"}},
 		"failed":                 {speedResult{speedCase: speed, dray: outcome{failed: true}, rival: took(10)}.cells(), []string{"FAILED"}},
 		"level memory":           {memoryResult{memory, peaked(110), peaked(100)}.cells(), []string{"110", "yes"}},
 		"growing memory":         {memoryResult{memory, peaked(130), peaked(100)}.cells(), []string{"**no**"}},

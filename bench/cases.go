@@ -1,5 +1,10 @@
 package main
 
+import (
+	"cmp"
+	"slices"
+)
+
 // channels is speed.channel in every job.
 const channels = 4
 
@@ -15,34 +20,42 @@ type speedCase struct {
 	table     table
 	reference reference
 	maxRatio  float64
-	noDataX   bool
+	// DataX's time and processor time should be at least these multiples of Dray's. Zero is no goal.
+	minSpeedup, minThrift float64
+}
+
+// withDataX leaves out the files for which DataX's plugins need a Hadoop of their own.
+func (r route) withDataX() bool {
+	return !slices.ContainsFunc([]storeName{parquet, orc, hdfs}, func(name storeName) bool { return name == r.from || name == r.to })
 }
 
 func speedCases(s settings) []speedCase {
 	full := table{rows: s.rows}
+	load := func(from, to storeName, own reference, minSpeedup float64) speedCase {
+		return speedCase{route: route{from, to}, table: full, reference: own, maxRatio: 1.1, minSpeedup: minSpeedup, minThrift: 10}
+	}
+	export := func(from, to storeName, own reference) speedCase {
+		return speedCase{route: route{from, to}, table: full, reference: own, maxRatio: 1, minSpeedup: 3.5, minThrift: 10}
+	}
 	return []speedCase{
-		{route: route{postgres, postgres}, table: full, reference: copyPipe(), maxRatio: 1.3},
-		{route: route{mysql, postgres}, table: full, reference: copyPipe(), maxRatio: 1.3},
-		{route: route{csvFiles, mysql}, table: full, reference: loadData(), maxRatio: 1.3},
-		{route: route{postgres, csvFiles}, table: full, reference: copyToFile(), maxRatio: 1.2},
-		{route: route{mysql, csvFiles}, table: full, reference: quickDump(), maxRatio: 1.0},
+		load(postgres, postgres, copyPipe(), 4), load(mysql, postgres, copyPipe(), 4), load(csvFiles, postgres, copyFiles(), 4), load(parquet, postgres, copyFiles(), 4),
+		load(postgres, mysql, loadPipes(postgres), 0), load(mysql, mysql, loadPipes(mysql), 0), load(csvFiles, mysql, loadData(), 0), load(parquet, mysql, loadData(), 0),
+		export(postgres, csvFiles, copyToFile()), export(postgres, parquet, copyToFile()), export(mysql, csvFiles, quickDump()), export(mysql, parquet, quickDump()),
+		{route: route{csvFiles, csvFiles}, table: full, reference: tunedDataX(), maxRatio: 0.1},
+		{route: route{stream, stream}, table: table{rows: 4 * s.rows}, reference: tunedDataX(), maxRatio: 0.1},
 		{route: route{csvFiles, csvFiles}, label: "10-rows", table: table{rows: 10}, reference: tunedDataX(), maxRatio: 0.2},
 	}
 }
 
-// fileCases leave DataX out, whose HDFS plugins need a Hadoop of their own.
 func fileCases(s settings) []speedCase {
-	cases := []speedCase{
-		{route: route{csvFiles, parquet}, reference: duckToParquet(), maxRatio: 1.3},
-		{route: route{parquet, csvFiles}, reference: duckToCSV(), maxRatio: 1.3},
-		{route: route{csvFiles, orc}, reference: drayOn(route{csvFiles, parquet}), maxRatio: 1.5},
-		{route: route{orc, csvFiles}, reference: drayOn(route{parquet, csvFiles}), maxRatio: 1.5},
-		{route: route{hdfs, hdfs}, reference: hadoopCopy(), maxRatio: 1.0},
+	full := table{rows: s.rows}
+	return []speedCase{
+		{route: route{csvFiles, parquet}, table: full, reference: duckToParquet(), maxRatio: 1},
+		{route: route{parquet, csvFiles}, table: full, reference: duckToCSV(), maxRatio: 1},
+		{route: route{csvFiles, orc}, table: full, reference: drayOn(route{csvFiles, parquet}), maxRatio: 1.5},
+		{route: route{orc, csvFiles}, table: full, reference: drayOn(route{parquet, csvFiles}), maxRatio: 1.5},
+		{route: route{hdfs, hdfs}, table: full, reference: hadoopCopy(), maxRatio: 1 / 1.5},
 	}
-	for i := range cases {
-		cases[i].table, cases[i].noDataX = table{rows: s.rows}, true
-	}
-	return cases
 }
 
 func (c speedCase) name() string {
@@ -64,29 +77,25 @@ type memoryCase struct {
 }
 
 func memoryCases(s settings) []memoryCase {
-	const (
-		limit = 200 * megabyte
-		// "The same", allowing for when the collector happens to run.
-		same = 1.2
-	)
+	// "The same", allowing for when the collector happens to run.
+	const same = 1.2
 	var cases []memoryCase
 	// Among them these use each reader and each writer.
-	for _, r := range []route{{postgres, postgres}, {mysql, csvFiles}, {csvFiles, mysql}} {
+	for i, r := range []route{{postgres, postgres}, {mysql, csvFiles}, {csvFiles, mysql}, {csvFiles, parquet}, {parquet, csvFiles}, {csvFiles, orc}, {orc, csvFiles}} {
+		limit := int64(128 * megabyte)
+		if i >= 3 {
+			limit = 300 * megabyte
+		}
 		cases = append(cases,
 			memoryCase{route: r, table: table{rows: s.rows}, maxBytes: limit, baseline: table{rows: s.rows / 10}, maxGrowth: same},
-			memoryCase{route: r, table: table{rows: s.wideRows, wide: true}, maxBytes: limit})
-	}
-	for _, r := range []route{{csvFiles, parquet}, {parquet, csvFiles}, {csvFiles, orc}, {orc, csvFiles}} {
-		cases = append(cases, memoryCase{route: r, table: table{rows: s.wideRows, wide: true}, maxBytes: 512 * megabyte})
+			memoryCase{route: r, table: table{rows: s.wideRows, shape: wide}, maxBytes: limit},
+			memoryCase{route: r, table: table{rows: max(s.rows/100, 2), shape: broad}, maxBytes: limit})
 	}
 	return cases
 }
 
 func (c memoryCase) name() string {
-	if c.table.wide {
-		return "memory/wide/" + c.String()
-	}
-	return "memory/long/" + c.String()
+	return "memory/" + cmp.Or(c.table.shape, "long") + "/" + c.String()
 }
 
 // tables lists what the case moves, its own table first.

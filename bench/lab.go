@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -24,7 +25,11 @@ const (
 	parquet  storeName = "parquet"
 	orc      storeName = "orc"
 	hdfs     storeName = "hdfs"
+	stream   storeName = "stream"
 )
+
+// errNothingKept is the answer of a store that has no target to digest.
+var errNothingKept = errors.New("the rows were dropped")
 
 // store is a system that jobs read and write. It has one source for each table,
 // which is kept, and one target, which each run starts afresh.
@@ -49,6 +54,7 @@ type lab struct {
 	hdfs     *hdfsStore
 	// dray is the binary, if there is one.
 	dray     string
+	profiles string
 	cleanups []func()
 }
 
@@ -64,7 +70,7 @@ func newLab(dir string, postgres, mysql databases, progress *log.Logger) *lab {
 
 func (l *lab) store(name storeName) store {
 	return map[storeName]store{
-		postgres: l.postgres, mysql: l.mysql, csvFiles: l.files, hdfs: l.hdfs,
+		postgres: l.postgres, mysql: l.mysql, csvFiles: l.files, hdfs: l.hdfs, stream: streamStore{},
 		parquet: &columnarStore{l, parquet}, orc: &columnarStore{l, orc},
 	}[name]
 }

@@ -5,6 +5,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -20,12 +21,13 @@ import (
 )
 
 type settings struct {
-	dray, dataxHome, dir string
-	rows, wideRows       int
-	repeats              int
-	cases                *regexp.Regexp
-	mysql                testserver.Flavour
-	prepareOnly          bool
+	dray, dataxHome, dir, chart, profiles string
+	dataxChannels                         []int
+	rows, wideRows                        int
+	repeats                               int
+	cases                                 *regexp.Regexp
+	mysql                                 testserver.Flavour
+	prepareOnly                           bool
 }
 
 func main() {
@@ -42,7 +44,7 @@ func main() {
 }
 
 func parseFlags(args []string) (settings, error) {
-	s := settings{cases: regexp.MustCompile("")}
+	s := settings{cases: regexp.MustCompile(""), dataxChannels: []int{2, 4, 8}}
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.StringVar(&s.dray, "dray", "./dray", "the `binary` to measure; empty runs only the others")
 	flags.StringVar(&s.dir, "dir", "", "`folder` that keeps generated data and the servers' data between runs (default: a temporary one)")
@@ -50,6 +52,12 @@ func parseFlags(args []string) (settings, error) {
 	flags.IntVar(&s.wideRows, "wide-rows", 3000, "rows in the table of 1 MiB rows")
 	flags.IntVar(&s.repeats, "repeats", 1, "runs of each contender, interleaved; the median is reported")
 	flags.BoolVar(&s.prepareOnly, "prepare", false, "only generate and load the data, into -dir")
+	flags.StringVar(&s.chart, "chart", "", "also draw the times in this SVG `file`")
+	flags.StringVar(&s.profiles, "profiles", "", "keep a processor profile of each of Dray's routes in this `folder`, by its absolute path")
+	flags.Func("datax-channels", "the channel `counts` of which DataX's best is reported (default 2,4,8)", func(value string) error {
+		s.dataxChannels = nil
+		return json.Unmarshal([]byte("["+value+"]"), &s.dataxChannels)
+	})
 	noDataX := flags.Bool("no-datax", false, "leave DataX out even if DATAX_HOME is set")
 	flags.Func("case", "run only the cases whose name matches this `regexp`, such as ^speed/ or pg-to-csv", func(value string) (err error) {
 		s.cases, err = regexp.Compile(value)
@@ -96,7 +104,7 @@ func run(ctx context.Context, s settings, out io.Writer, progress *log.Logger) e
 		return err
 	}
 	defer lab.close()
-	r.lab, lab.dray = lab, r.binary
+	r.lab, lab.dray, lab.profiles = lab, r.binary, s.profiles
 	if s.prepareOnly {
 		return r.prepare(ctx, speed, memory)
 	}
@@ -104,5 +112,8 @@ func run(ctx context.Context, s settings, out io.Writer, progress *log.Logger) e
 	findings, fleetErr := r.runFleetCases(ctx, fleet)
 	results.print(out, lab.describe(ctx), s.repeats)
 	printTable(out, findings, "on a fleet, in one run", "measured", "goal", "met")
+	if s.chart != "" {
+		err = errors.Join(err, os.WriteFile(s.chart, []byte(results.chart()), 0o644))
+	}
 	return errors.Join(err, fleetErr)
 }

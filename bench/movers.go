@@ -30,7 +30,9 @@ func jobFile(l *lab, r route, t table) object {
 	return jobOf(l.store(r.from).reader(t), l.store(r.to).writer(t))
 }
 
-func jobOf(reader, writer plugin) object {
+func jobOf(reader, writer plugin) object { return jobOn(channels, reader, writer) }
+
+func jobOn(channels int, reader, writer plugin) object {
 	return object{"job": object{
 		"setting": object{"speed": object{"channel": channels}, "errorLimit": object{"record": 0}},
 		"content": []object{{"reader": reader, "writer": writer}},
@@ -60,6 +62,9 @@ func (l *lab) runDray(ctx context.Context, job object, name string, t table) (us
 	var summary bytes.Buffer
 	cmd := moverCommand(ctx, l, l.dray, "run", path, "--json")
 	cmd.Stdout = &summary
+	if l.profiles != "" {
+		cmd.Env = append(cmd.Env, "DRAY_CPU_PROFILE="+filepath.Join(l.profiles, name+".pprof"))
+	}
 	used, err := runTogether(cmd)
 	if err != nil {
 		return usage{}, fmt.Errorf("%w\n%s", err, &summary)
@@ -80,29 +85,6 @@ func checkSummary(text []byte, rows int) error {
 		return fmt.Errorf("dray reports %+v, want %+v", got, want)
 	}
 	return nil
-}
-
-func dataxMover(home string) (mover, error) {
-	launcher, err := filepath.Abs(filepath.Join(home, "bin", "datax.py"))
-	if err == nil {
-		_, err = os.Stat(launcher)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("DATAX_HOME holds no DataX; correct it or pass -no-datax: %w", err)
-	}
-	return func(ctx context.Context, l *lab, r route, t table) (usage, error) {
-		job := jobFile(l, r, t)
-		// As shipped, DataX looks only every 10 s whether a job has ended.
-		const pollMillis = 20
-		job["core"] = object{"container": object{
-			"job": object{"sleepInterval": pollMillis}, "taskGroup": object{"sleepInterval": pollMillis},
-		}}
-		path, err := saveJob(l, "datax-"+r.String(), job)
-		if err != nil {
-			return usage{}, err
-		}
-		return runTogether(moverCommand(ctx, l, "python3", launcher, path))
-	}, nil
 }
 
 // saveJob leaves the file in place, so that a run can be repeated under a profiler.

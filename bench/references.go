@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 )
 
 // reference is what Dray is held against: the best that a user could do without it.
@@ -25,7 +27,7 @@ func copyPipe() reference {
 	return reference{name: "psql binary COPY pipe", from: postgres, move: func(ctx context.Context, l *lab, t table) (usage, error) {
 		out := l.postgres.source.Client(ctx, "-c", "COPY "+t.name()+" TO STDOUT (FORMAT binary)")
 		in := l.postgres.target.Client(ctx, "-c", "COPY "+targetTable+" FROM STDIN (FORMAT binary)")
-		return runPipe(out, in)
+		return runPipes(out, in)
 	}}
 }
 
@@ -39,14 +41,41 @@ func loadData() reference {
 	}}
 }
 
+// loadPipes reads half of the keys in each of two pipes.
+func loadPipes(from storeName) reference {
+	return reference{name: "two pipes into LOAD DATA", from: from, move: func(ctx context.Context, l *lab, t table) (usage, error) {
+		var cmds []*exec.Cmd
+		for _, side := range []string{"<=", ">"} {
+			half := fmt.Sprintf("%s WHERE id %s %d", t.name(), side, t.rows/2)
+			dump := dumpCommand(ctx, l.mysql.source, half)
+			if from == postgres {
+				dump = l.postgres.source.Client(ctx, "-c", "COPY (SELECT "+strings.Join(t.columnNames(), ", ")+"::int FROM "+half+") TO STDOUT")
+			}
+			// With a quote character set, the word NULL is NULL too.
+			cmds = append(cmds, dump, l.mysql.target.Client(ctx, "-e", "LOAD DATA LOCAL INFILE '/dev/stdin' INTO TABLE "+targetTable+` CHARACTER SET utf8mb4 FIELDS ENCLOSED BY '"'`))
+		}
+		return runPipes(cmds...)
+	}}
+}
+
+func copyFiles() reference {
+	return reference{name: "two COPY at once", from: csvFiles, move: func(ctx context.Context, l *lab, t table) (usage, error) {
+		var loads []*exec.Cmd
+		for _, path := range l.files.sourceFiles(t) {
+			loads = append(loads, l.postgres.target.Client(ctx, "-c", `\copy `+targetTable+" FROM "+duckText(path)+" "+postgresCSV))
+		}
+		return runTogether(loads...)
+	}}
+}
+
 func copyToFile() reference {
-	return reference{name: "psql COPY", from: postgres, move: func(ctx context.Context, l *lab, t table) (usage, error) {
+	return reference{name: "psql COPY", from: postgres, to: csvFiles, move: func(ctx context.Context, l *lab, t table) (usage, error) {
 		return runIntoTarget(l, "rows.csv", l.postgres.source.Client(ctx, "-c", "COPY "+t.name()+" TO STDOUT "+postgresCSV))
 	}}
 }
 
 func quickDump() reference {
-	return reference{name: "mysql --quick", from: mysql, move: func(ctx context.Context, l *lab, t table) (usage, error) {
+	return reference{name: "mysql --quick", from: mysql, to: csvFiles, move: func(ctx context.Context, l *lab, t table) (usage, error) {
 		return runIntoTarget(l, "rows.tsv", dumpCommand(ctx, l.mysql.source, t.name()))
 	}}
 }

@@ -30,9 +30,9 @@ func (r report) print(out io.Writer, machine string, repeats int) {
 	if repeats > 1 {
 		runs = fmt.Sprintf("Medians of %d interleaved runs", repeats)
 	}
-	fmt.Fprintf(out, "%s\n%s; jobs have %d channels. Each figure's output matched its source in row count and checksum.\n", machine, runs, channels)
-	printTable(out, r.speed, "case", "rows", "Dray s", "reference", "reference s", "ratio", "goal", "met",
-		"Dray CPU s", "Dray peak MB", "DataX s", "DataX CPU s")
+	fmt.Fprintf(out, "%s\n%s; jobs have %d channels. Each output matched its source in row count and checksum. Bold misses its goal.\n", machine, runs, channels)
+	printTable(out, r.speed, "case", "rows", "Dray s", "reference", "its s", "ratio (goal)", "DataX s", "times faster (goal)",
+		"Dray CPU s", "DataX CPU s", "times less (goal)", "Dray peak MB")
 	printTable(out, r.memory, "case", "rows", "peak MB", "peak MB at fewer rows", "goal", "met", "Dray s")
 }
 
@@ -47,16 +47,30 @@ func printTable[Row interface{ cells() []string }](out io.Writer, rows []Row, he
 }
 
 func (r speedResult) cells() []string {
-	ratio, met := notMeasured, notMeasured
+	ratio, speedup, thrift := notMeasured, notMeasured, notMeasured
 	if r.dray.measured() && r.rival.measured() {
-		value := float64(medianUsage(r.dray.runs).wall) / float64(medianUsage(r.rival.runs).wall)
-		ratio, met = fmt.Sprintf("%.2f", value), verdict(value <= r.maxRatio)
+		value := r.dray.wall() / r.rival.wall()
+		ratio = against(fmt.Sprintf("%.2f", value), r.maxRatio, value <= r.maxRatio)
+	}
+	if r.dray.measured() && r.datax.measured() {
+		faster, less := r.datax.wall()/r.dray.wall(), medianUsage(r.datax.runs).cpu.Seconds()/medianUsage(r.dray.runs).cpu.Seconds()
+		speedup = against(fmt.Sprintf("%.1f", faster), r.minSpeedup, faster >= r.minSpeedup)
+		thrift = against(fmt.Sprintf("%.1f", less), r.minThrift, less >= r.minThrift)
 	}
 	return []string{
-		r.name(), strconv.Itoa(r.table.rows), r.dray.cell(wallCell), r.reference.name, r.rival.cell(wallCell),
-		ratio, fmt.Sprintf("≤ %.2f", r.maxRatio), met,
-		r.dray.cell(cpuCell), r.dray.cell(peakCell), r.datax.cell(wallCell), r.datax.cell(cpuCell),
+		r.name(), strconv.Itoa(r.table.rows), r.dray.cell(wallCell), r.reference.name, r.rival.cell(wallCell), ratio,
+		r.datax.cell(wallCell), speedup, r.dray.cell(cpuCell), r.datax.cell(cpuCell), thrift, r.dray.cell(peakCell),
 	}
+}
+
+func against(figure string, goal float64, met bool) string {
+	switch {
+	case goal == 0:
+		return figure
+	case !met:
+		figure = "**" + figure + "**"
+	}
+	return fmt.Sprintf("%s (%.2g)", figure, goal)
 }
 
 func (r memoryResult) cells() []string {
@@ -74,6 +88,14 @@ func (r memoryResult) cells() []string {
 }
 
 func (o outcome) measured() bool { return len(o.runs) > 0 }
+
+// wall is the median in seconds, or zero.
+func (o outcome) wall() float64 {
+	if !o.measured() {
+		return 0
+	}
+	return medianUsage(o.runs).wall.Seconds()
+}
 
 func (o outcome) cell(format func(usage) string) string {
 	switch {

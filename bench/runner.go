@@ -6,17 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"maps"
+	"math"
+	"slices"
 	"syscall"
 )
 
 // runner gives every contender the same conditions, and checks what each wrote.
 type runner struct {
-	lab         *lab
-	dray, datax mover // nil if left out
-	binary      string
-	repeats     int
-	progress    *log.Logger
-	failures    int
+	lab      *lab
+	dray     mover // nil if left out
+	datax    map[int]mover
+	binary   string
+	repeats  int
+	progress *log.Logger
+	failures int
 }
 
 // contender is one way to move a table.
@@ -25,7 +29,7 @@ type contender struct {
 	route
 	table table
 	move  mover // nil if left out
-	// once is for a slow contender that no goal depends on.
+	// once is for DataX, which is slow.
 	once bool
 }
 
@@ -43,24 +47,44 @@ func (r *runner) findMovers(s settings) (err error) {
 		r.dray = drayMover
 	}
 	if s.dataxHome != "" {
-		r.datax, err = dataxMover(s.dataxHome)
+		r.datax, err = dataxMovers(s.dataxHome, s.dataxChannels)
 	}
 	return err
 }
 
-// speedContenders returns Dray, DataX and the reference, in that order.
+// speedContenders returns Dray and the reference.
 func (r *runner) speedContenders(c speedCase) []contender {
-	contenders := []contender{{"Dray", c.route, c.table, r.dray, false}, {"DataX", c.route, c.table, r.datax, c.reference.move != nil}}
-	if c.noDataX {
-		contenders[1].move = nil
+	contenders := []contender{{"Dray", c.route, c.table, r.dray, false}, {route: c.route, table: c.table}}
+	if c.reference.move != nil {
+		contenders[1] = contender{
+			c.reference.name, route{c.reference.from, cmp.Or(c.reference.to, c.to)}, c.table,
+			func(ctx context.Context, l *lab, _ route, t table) (usage, error) { return c.reference.move(ctx, l, t) }, false,
+		}
 	}
-	if c.reference.move == nil {
-		return contenders
+	return contenders
+}
+
+// bestDataX is DataX at the channel count that is fastest on a tenth of the rows.
+func (r *runner) bestDataX(ctx context.Context, c speedCase) (contender, error) {
+	best := contender{route: c.route, table: c.table}
+	if !c.withDataX() || len(r.datax) == 0 {
+		return best, nil
 	}
-	return append(contenders, contender{
-		c.reference.name, route{c.reference.from, cmp.Or(c.reference.to, c.to)}, c.table,
-		func(ctx context.Context, l *lab, _ route, t table) (usage, error) { return c.reference.move(ctx, l, t) }, false,
-	})
+	var trials []contender
+	for _, count := range slices.Sorted(maps.Keys(r.datax)) {
+		trials = append(trials, contender{fmt.Sprintf("DataX on %d channels", count), c.route, table{rows: max(c.table.rows/10, 10)}, r.datax[count], true})
+	}
+	outcomes, err := r.compare(ctx, c.name()+", a trial", trials)
+	fastest := 0
+	for i, o := range outcomes {
+		if o.measured() && o.wall() < cmp.Or(outcomes[fastest].wall(), math.Inf(1)) {
+			fastest = i
+		}
+	}
+	best = trials[fastest]
+	// Where DataX is the reference, it runs as often as any.
+	best.table, best.once = c.table, c.reference.move != nil
+	return best, err
 }
 
 func (r *runner) memoryContenders(c memoryCase) []contender {
@@ -105,12 +129,19 @@ func (r *runner) prepareSources(ctx context.Context, contenders []contender) err
 func (r *runner) runCases(ctx context.Context, speed []speedCase, memory []memoryCase) (report, error) {
 	var results report
 	for _, c := range speed {
-		outcomes, err := r.compare(ctx, c.name(), r.speedContenders(c))
+		datax, err := r.bestDataX(ctx, c)
 		if err != nil {
 			return results, err
 		}
-		// The last is DataX where the case has no other reference.
-		results.speed = append(results.speed, speedResult{c, outcomes[0], outcomes[1], outcomes[len(outcomes)-1]})
+		outcomes, err := r.compare(ctx, c.name(), append(r.speedContenders(c), datax))
+		if err != nil {
+			return results, err
+		}
+		result := speedResult{c, outcomes[0], outcomes[2], outcomes[1]}
+		if c.reference.move == nil {
+			result.rival = result.datax
+		}
+		results.speed = append(results.speed, result)
 	}
 	if r.dray == nil {
 		memory = nil
@@ -160,10 +191,6 @@ func (r *runner) compare(ctx context.Context, caseName string, contenders []cont
 }
 
 func (r *runner) runOnce(ctx context.Context, c contender) (used usage, err error) {
-	want, err := r.lab.files.generate(ctx, c.table)
-	if err != nil {
-		return usage{}, err
-	}
 	target := r.lab.store(c.to)
 	if err := target.dropTarget(ctx); err != nil { // one that a killed benchmark left
 		return usage{}, err
@@ -178,6 +205,12 @@ func (r *runner) runOnce(ctx context.Context, c contender) (used usage, err erro
 		return usage{}, err
 	}
 	got, err := target.targetDigest(ctx, c.table)
+	if errors.Is(err, errNothingKept) {
+		return used, nil
+	} else if err != nil {
+		return used, err
+	}
+	want, err := r.lab.files.generate(ctx, c.table)
 	if err == nil && got != want {
 		err = fmt.Errorf("the target has %s, the source %s", got, want)
 	}

@@ -38,7 +38,7 @@ func (s *postgresStore) load(ctx context.Context, t table) error {
 		return err
 	}
 	// Without the vacuum, the first to read the table would pay for setting its hint bits.
-	return execute(ctx, s.source, "VACUUM (FREEZE, ANALYZE) "+loadingTable, "ALTER TABLE "+loadingTable+" RENAME TO "+t.name(), "CHECKPOINT")
+	return execute(ctx, s.source, "VACUUM (FREEZE, ANALYZE) "+loadingTable+" (id)", "ALTER TABLE "+loadingTable+" RENAME TO "+t.name(), "CHECKPOINT")
 }
 
 func (s *postgresStore) reader(t table) plugin { return s.sqlReader("postgresqlreader", "", t) }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
@@ -15,20 +16,21 @@ const (
 
 	nullText      = `\N`
 	wideNoteBytes = 1 << 20
+	broadColumns  = 1000
+
+	// In a wide table each note has 1 MiB, not some 50 bytes. A broad one has numbers in many more columns.
+	wide  = "wide"
+	broad = "broad"
 )
 
 // table is generated data: the same rows wherever and whenever it is made.
 type table struct {
-	rows int
-	wide bool // each row's note has 1 MiB, not some 50 bytes
+	rows  int
+	shape string
 }
 
 func (t table) name() string {
-	shape := "plain"
-	if t.wide {
-		shape = "wide"
-	}
-	return fmt.Sprintf("%s_%d_v%d", shape, t.rows, generatorVersion)
+	return fmt.Sprintf("%s_%d_v%d", cmp.Or(t.shape, "plain"), t.rows, generatorVersion)
 }
 
 type column struct {
@@ -42,10 +44,10 @@ type column struct {
 
 func (t table) columns() []column {
 	note := column{name: "note", hive: "string", postgres: "varchar(200)", mysql: "varchar(200)", text: "string"}
-	if t.wide {
+	if t.shape == wide {
 		note.postgres, note.mysql = "text", "mediumtext"
 	}
-	return []column{
+	columns := []column{
 		{name: "id", hive: "bigint", postgres: "bigint PRIMARY KEY", mysql: "bigint PRIMARY KEY", text: "long"},
 		{name: "quantity", hive: "int", postgres: "int", mysql: "int", text: "long"},
 		{name: "customer", hive: "string", postgres: "varchar(32)", mysql: "varchar(32)", text: "string"},
@@ -58,6 +60,10 @@ func (t table) columns() []column {
 		// 1 and 0 in files, which LOAD DATA takes without an expression to slow it.
 		{name: "paid", hive: "boolean", postgres: "boolean", mysql: "boolean", text: "long", canonical: canonicalBool},
 	}
+	for i := len(columns); t.shape == broad && i < broadColumns; i++ {
+		columns = append(columns, column{name: fmt.Sprint("c", i), hive: "int", postgres: "int", mysql: "int", text: "long"})
+	}
+	return columns
 }
 
 func (t table) columnNames() []string {
@@ -80,10 +86,10 @@ func (t table) row(id int) []string {
 	// Whole seconds, since DataX drops fractions, from years without daylight saving in China.
 	created := time.Date(2015, 1, 1, 0, 0, random.IntN(10*365*86400), 0, time.UTC)
 	note := wideNote
-	if !t.wide {
+	if t.shape != wide {
 		note = func(random *rand.Rand) string { return orNull(10, shortNote(random)) }
 	}
-	return []string{
+	row := []string{
 		strconv.Itoa(id),
 		strconv.Itoa(random.IntN(100_000)),
 		hanzi(random, "王李张刘陈杨黄赵吴周", 1) + hanzi(random, "伟芳娜敏静丽强磊军洋勇艳杰娟涛明", 2),
@@ -95,6 +101,10 @@ func (t table) row(id int) []string {
 		created.AddDate(0, 0, random.IntN(90)).Format(time.DateOnly),
 		strconv.Itoa(random.IntN(2)),
 	}
+	for t.shape == broad && len(row) < broadColumns {
+		row = append(row, strconv.Itoa(random.IntN(1000)))
+	}
+	return row
 }
 
 func shortNote(random *rand.Rand) string {

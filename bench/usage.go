@@ -26,17 +26,23 @@ type usage struct {
 // runTogether runs the commands at once, and times them until the last has ended.
 func runTogether(cmds ...*exec.Cmd) (usage, error) { return measure(cmds, func() {}) }
 
-// runPipe is runTogether with the first's output as the second's input.
-func runPipe(from, to *exec.Cmd) (usage, error) {
-	readEnd, writeEnd, err := os.Pipe()
-	if err != nil {
-		return usage{}, err
+// runPipes is runTogether with the output of the first of each two as the input of the second.
+func runPipes(cmds ...*exec.Cmd) (usage, error) {
+	var ends []*os.File
+	closeEnds := func() {
+		for _, end := range ends {
+			_ = end.Close()
+		}
 	}
-	from.Stdout, to.Stdin = writeEnd, readEnd
-	return measure([]*exec.Cmd{from, to}, func() {
-		_ = readEnd.Close()
-		_ = writeEnd.Close()
-	})
+	for pair := range slices.Chunk(cmds, 2) {
+		readEnd, writeEnd, err := os.Pipe()
+		if err != nil {
+			closeEnds()
+			return usage{}, err
+		}
+		pair[0].Stdout, pair[1].Stdin, ends = writeEnd, readEnd, append(ends, readEnd, writeEnd)
+	}
+	return measure(cmds, closeEnds)
 }
 
 func measure(cmds []*exec.Cmd, afterStart func()) (usage, error) {

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,9 @@ const (
 	exitInterrupted = 143
 	exitBadArgs     = 255
 )
+
+// version is set by the linker in `make dist`.
+var version string
 
 // exitError ends the program with a code, and with a message unless err is nil.
 type exitError struct {
@@ -66,7 +70,11 @@ func Main(plugins engine.Plugins) int {
 		os.Exit(exitInterrupted)
 	}()
 
-	err := a.command(filepath.Base(os.Args[0])).ExecuteContext(ctx)
+	stopProfile, err := startProfile()
+	if err == nil {
+		err = a.command(filepath.Base(os.Args[0])).ExecuteContext(ctx)
+		stopProfile()
+	}
 	if err == nil {
 		return 0
 	}
@@ -90,7 +98,7 @@ func (a *app) command(calledAs string) *cobra.Command {
 	root.Example = "  dray run examples/quickstart.json\n  dray template -r mysqlreader -w postgresqlwriter > job.json\n  dray check job.json"
 	root.SilenceErrors, root.SilenceUsage, root.SuggestionsMinimumDistance = true, true, 2
 	if info, ok := debug.ReadBuildInfo(); ok {
-		root.Version = info.Main.Version
+		root.Version = cmp.Or(version, info.Main.Version)
 	}
 	root.SetOut(a.screen.stdout)
 	root.SetErr(a.screen.stderr)

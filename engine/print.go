@@ -127,17 +127,25 @@ func appendDay(dst []byte, days int64) (text []byte, era string) {
 	if year > 9999 {
 		dst = strconv.AppendInt(dst, int64(year/10000), 10)
 	}
-	y, m, d := uint(year)%10000, uint(month), uint(day)
-	return append(dst, digit(y/1000), digit(y/100), digit(y/10), digit(y),
-		'-', digit(m/10), digit(m), '-', digit(d/10), digit(d)), era
+	y := uint(year) % 10000
+	century, within, m, d := twoDigits(y/100), twoDigits(y%100), twoDigits(uint(month)), twoDigits(uint(day))
+	return append(dst, century[0], century[1], within[0], within[1], '-', m[0], m[1], '-', d[0], d[1]), era
+}
+
+// twoDigits takes a number below 100.
+func twoDigits(v uint) [2]byte {
+	tens := v * 103 >> 10
+	return [2]byte{'0' + byte(tens), '0' + byte(v-10*tens)}
 }
 
 func appendClock(dst []byte, seconds uint64, nanos uint32) []byte {
-	h, m, s := uint(seconds/3600), uint(seconds/60%60), uint(seconds%60)
-	if h > 99 {
-		dst = strconv.AppendUint(dst, uint64(h/100), 10)
+	hours := seconds / 3600
+	if hours > 99 {
+		dst, hours = strconv.AppendUint(dst, hours/100, 10), hours%100
 	}
-	dst = append(dst, digit(h/10), digit(h), ':', digit(m/10), digit(m), ':', digit(s/10), digit(s))
+	rest := uint(seconds % 3600)
+	h, m, s := twoDigits(uint(hours)), twoDigits(rest/60), twoDigits(rest%60)
+	dst = append(dst, h[0], h[1], ':', m[0], m[1], ':', s[0], s[1])
 	if nanos == 0 {
 		return dst
 	}

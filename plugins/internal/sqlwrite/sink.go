@@ -13,6 +13,8 @@ import (
 const (
 	maxChunkBytes = 2 << 20
 	maxChunkRows  = 32 << 10
+	// A short value takes more memory than its bytes, which counts with many columns.
+	maxChunkValues = 256 << 10
 )
 
 func (w *Writer) Open(ctx context.Context, env *engine.Env, attempt *engine.Attempt) (_ engine.Sink, err error) {
@@ -99,7 +101,7 @@ func (s *sink) Write(ctx context.Context, b *engine.Batch) error {
 			return err
 		}
 	}
-	if every := s.transaction.commitEvery; s.chunk.bytes < s.chunkBytes && len(s.chunk.rows) < maxChunkRows &&
+	if every := s.transaction.commitEvery; s.chunk.bytes < s.chunkBytes && len(s.chunk.rows) < min(maxChunkRows, maxChunkValues/max(len(b.Columns), 1)) &&
 		(every == 0 || int64(len(s.chunk.rows)) < every) {
 		return nil
 	}

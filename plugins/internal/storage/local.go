@@ -110,7 +110,7 @@ func (l Local) Stage(_ context.Context, staged Staged) (Draft, error) {
 	if err != nil {
 		return nil, Lasting(err)
 	}
-	return localDraft{file}, nil
+	return &localDraft{file: file}, nil
 }
 
 func (l Local) Publish(_ context.Context, file Staged) error {
@@ -138,12 +138,25 @@ func (Local) Sync(_ context.Context, dir string) error {
 	return nil
 }
 
-type localDraft struct{ file *os.File }
+const writebackBytes = 4 << 20
 
-func (d localDraft) Write(p []byte) (int, error) { return d.file.Write(p) }
-func (d localDraft) Finish() (bool, error)       { return false, errors.Join(d.file.Sync(), d.file.Close()) }
+type localDraft struct {
+	file             *os.File
+	written, started int64
+}
 
-func (d localDraft) Abort() {
+func (d *localDraft) Write(p []byte) (int, error) {
+	n, err := d.file.Write(p)
+	if d.written += int64(n); d.written-d.started >= writebackBytes {
+		startWriteback(d.file, d.started, d.written-d.started)
+		d.started = d.written
+	}
+	return n, err
+}
+
+func (d *localDraft) Finish() (bool, error) { return false, errors.Join(d.file.Sync(), d.file.Close()) }
+
+func (d *localDraft) Abort() {
 	_ = d.file.Close()
 	_ = os.Remove(d.file.Name()) // It goes with the staging folder at the latest.
 }

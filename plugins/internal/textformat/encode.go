@@ -88,6 +88,9 @@ type outputColumn struct {
 	// safe says that no value can need quotes or an escape.
 	safe   bool
 	warned bool
+	// verbatim says that values are written as they are stored, and marked which rows of the batch hold a special byte.
+	verbatim bool
+	marked   []bool
 }
 
 // fit prepares for a batch, which from a ragged source may be wider than the last.
@@ -107,12 +110,18 @@ func (f *file) fit(b *engine.Batch) {
 				}
 			}
 		case engine.Text:
+			column.verbatim = true
 		case engine.Date, engine.Time, engine.Timestamp, engine.Instant:
 			column.safe = formats.DateTime == nil && formats.Date == nil && formats.Time == nil && f.guard.isPlain([]byte("0123456789-:. BCinfinity"))
 		default:
 			column.safe = f.guard.isPlain([]byte("0123456789+-.eENaInfinitytruefalse"))
 		}
 		f.columns = append(f.columns, column)
+	}
+	for i := range b.Columns {
+		if column := &f.columns[i]; column.verbatim && f.SQL == nil {
+			column.marked = markRows(column.marked, &b.Columns[i], f.guard.specials)
+		}
 	}
 }
 
@@ -159,6 +168,12 @@ func (f *file) appendDelimited(b *engine.Batch, row int) *engine.DirtyRow {
 		if c.IsNull(row) {
 			text = append(text, f.Null...)
 			continue
+		}
+		if column.verbatim && !column.marked[row] && i > 0 {
+			if value := c.BytesAt(row); f.guard.hasPlainEnds(value) && string(value) != f.Null {
+				text = append(text, value...)
+				continue
+			}
 		}
 		start := len(text)
 		if text = column.print(text, c, row); column.safe {

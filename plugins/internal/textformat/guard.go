@@ -12,7 +12,8 @@ type guard struct {
 	quote, escape byte
 	always        bool
 	// special marks the bytes that call for a closer look.
-	special [256]bool
+	special  [256]bool
+	specials []byte
 }
 
 func (g *guard) markSpecial() {
@@ -21,6 +22,11 @@ func (g *guard) markSpecial() {
 	}
 	for _, c := range []byte{g.quote, g.escape} {
 		g.special[c] = g.special[c] || c != 0
+	}
+	for c, special := range g.special {
+		if special {
+			g.specials = append(g.specials, byte(c))
+		}
 	}
 }
 
@@ -31,7 +37,11 @@ func (g *guard) isPlain(value []byte) bool {
 			return false
 		}
 	}
-	// Readers of CSV trim what is not quoted.
+	return g.hasPlainEnds(value)
+}
+
+// hasPlainEnds matters because readers of CSV trim what is not quoted.
+func (g *guard) hasPlainEnds(value []byte) bool {
 	return g.quote == 0 || !g.always && (len(value) == 0 || !isBlank(value[0]) && !isBlank(value[len(value)-1]))
 }
 

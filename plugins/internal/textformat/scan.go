@@ -44,6 +44,7 @@ const firstBuffer = 256 << 10
 // scanner reads records. Lines with no quote or escape, the usual case, are
 // found and cut by vector searches alone.
 type scanner struct {
+	places []int
 	syntax
 	// fields has the last record, with nil for NULL, and raw its text. Both are
 	// valid until the next call.
@@ -181,15 +182,23 @@ func (s *scanner) next() error {
 	}
 }
 
+// shortLine is the length past which fields are likely long, and a vector search is quicker.
+const shortLine = 8 << 10
+
 func (s *scanner) split(line []byte) {
 	s.fields = s.fields[:0]
-	for {
-		var i int
-		if len(s.delimiter) == 1 {
-			i = bytes.IndexByte(line, s.delimiter[0])
-		} else {
-			i = bytes.Index(line, s.delimiter)
+	if len(s.delimiter) == 1 && len(line) <= shortLine {
+		start := 0
+		s.places = appendPlaces(s.places[:0], line, s.delimiter[0])
+		for _, end := range s.places {
+			s.addBare(line[start:end])
+			start = end + 1
 		}
+		s.addBare(line[start:])
+		return
+	}
+	for {
+		i := bytes.Index(line, s.delimiter)
 		if i < 0 {
 			s.addBare(line)
 			return

@@ -1,0 +1,12 @@
+package storage
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// startWriteback has the disk begin on a range now, so that the final Sync waits less.
+func startWriteback(file *os.File, from, length int64) {
+	_ = unix.SyncFileRange(int(file.Fd()), from, length, unix.SYNC_FILE_RANGE_WRITE) // Sync reports what fails.
+}
