@@ -101,13 +101,17 @@ func (l Loader) replaceSecrets(n *node, key string, marked []Key, replace func(k
 		l.replaceSecrets(item, key, marked, replace)
 	}
 	for _, name := range n.keys {
-		l.replaceSecrets(n.members[name], name, marked, replace)
+		// A variable's default is as secret as its name.
+		if name == "default" {
+			l.replaceSecrets(n.members[name], key, marked, replace)
+		} else {
+			l.replaceSecrets(n.members[name], name, marked, replace)
+		}
 	}
 	if n.kind != stringNode && n.kind != numberNode || n.text == "" || n.bare || onlyReference.MatchString(n.text) {
 		return
 	}
-	isMarked := slices.ContainsFunc(marked, func(k Key) bool { return k.Secret && strings.HasSuffix("."+k.Path, "."+key) })
-	if isMarked || key != "key" && secretEntry.MatchString(key) {
+	if isSecret(key, marked) {
 		n.kind, n.text = stringNode, replace(key, n.text)
 		return
 	}
@@ -120,6 +124,15 @@ func (l Loader) replaceSecrets(n *node, key string, marked []Key, replace func(k
 			n.text = n.text[:groups[0]] + replace("URL in "+key, secret) + n.text[groups[1]:]
 		}
 	}
+}
+
+// isSecret spares a plugin's keys that only end as secret ones do, such as resultKey.
+func isSecret(key string, known []Key) bool {
+	at := slices.IndexFunc(known, func(k Key) bool { return strings.HasSuffix("."+k.Path, "."+key) })
+	if at >= 0 && (known[at].Secret || !secretName.MatchString(key)) {
+		return known[at].Secret
+	}
+	return key != "key" && secretEntry.MatchString(key)
 }
 
 func keysNamed[T any](plugins []engine.Plugin[T], name string) []Key {

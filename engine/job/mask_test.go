@@ -16,6 +16,7 @@ func TestMaskHidesSecretsAndUnmaskKeepsThem(t *testing.T) {
 		`"url": "jdbc:sqlserver://h;password={hun;ter2};user=a@b"`:   `"jdbc:sqlserver://h;password=***1***;user=a@b"`,
 		`"url": "jdbc:oracle:thin:scott/hunter2@//h:1521/s"`:         `"jdbc:oracle:thin:scott/***1***@//h:1521/s"`,
 		`"url": "https://u:hun@ter2@h/p?access_token=hunter2"`:       `"https://u:***2***@h/p?access_token=***1***"`,
+		`"apiToken": {"default": "hunter2"}`:                         `"default": "***1***"`,
 		`"url": "nats://hunter2@h:4222"`:                             `"nats://***1***@h:4222"`,
 		`"url": "http://h:80/a@b"`:                                   `"http://h:80/a@b"`,
 		`"password": "${env:P}", "text": "a < b", "count": ${count}`: "\"${env:P}\",\n            \"text\": \"a < b\",\n            \"count\": ${count}",
