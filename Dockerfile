@@ -3,7 +3,8 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN make build
+ARG VERSION=dev
+RUN make build VERSION=$VERSION
 
 # It has certificates and time zones, and no shell.
 FROM gcr.io/distroless/static-debian12:nonroot

@@ -60,7 +60,7 @@ func createTable(name string, t table, sqlType func(column) string) string {
 func execute(ctx context.Context, db *testserver.Database, stmts ...string) error {
 	for _, stmt := range stmts {
 		if _, err := db.DB.ExecContext(ctx, stmt); err != nil {
-			return fmt.Errorf("%s: %w", stmt, err)
+			return fmt.Errorf("%.200s: %w", stmt, err)
 		}
 	}
 	return nil
