@@ -62,7 +62,8 @@ func (l *lab) runDray(ctx context.Context, job object, name string, t table) (us
 	var summary bytes.Buffer
 	cmd := moverCommand(ctx, l, l.dray, "run", path, "--json")
 	cmd.Stdout = &summary
-	if l.profiles != "" {
+	// The ten-row case would replace the profile of its route.
+	if l.profiles != "" && t.rows > 10 {
 		cmd.Env = append(cmd.Env, "DRAY_CPU_PROFILE="+filepath.Join(l.profiles, name+".pprof"))
 	}
 	used, err := runTogether(cmd)
