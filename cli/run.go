@@ -30,6 +30,17 @@ func (f *runFlags) groupOf(j *job.Job) (string, error) {
 	return group, nil
 }
 
+func (f *runFlags) registerGroup(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.group, "group", "", "the group of executors to run on, instead of the job's")
+}
+
+func (a *app) loadJobAndGroup(cmd *cobra.Command, f *runFlags, location string) (j *job.Job, s job.Submission, group string, err error) {
+	if j, s, err = a.loadJob(cmd, &f.jobFlags, location); err == nil {
+		group, err = f.groupOf(j)
+	}
+	return j, s, group, err
+}
+
 // runCommand is `dray run`, and with datax set, the root that stands in for datax.py.
 func (a *app) runCommand(use string, datax bool) *cobra.Command {
 	var f runFlags
@@ -56,7 +67,7 @@ func (a *app) runCommand(use string, datax bool) *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.json, "json", false, "print the outcome as one JSON object")
 	flags.BoolVar(&f.datax, "datax", datax, "print DataX's progress and summary lines")
-	flags.StringVar(&f.group, "group", "", "the group of executors to run on, instead of the job's")
+	f.registerGroup(cmd)
 	flags.StringVar(&f.jobID, "jobid", "-1", "the id in DataX's closing line")
 	flags.StringVarP(&f.reader, "reader", "r", "", "with --writer: print a job template")
 	flags.StringVarP(&f.writer, "writer", "w", "", "with --reader: print a job template")

@@ -17,11 +17,7 @@ func (a *app) submitCommand() *cobra.Command {
 		Short: "Queue a job on the fleet, and print its run's id",
 		Args:  arguments(1, 1, "one job file"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			j, submission, err := a.loadJob(cmd, &f.jobFlags, args[0])
-			if err != nil {
-				return err
-			}
-			group, err := f.groupOf(j)
+			j, submission, group, err := a.loadJobAndGroup(cmd, &f, args[0])
 			if err != nil {
 				return err
 			}
@@ -47,6 +43,6 @@ func (a *app) submitCommand() *cobra.Command {
 	}
 	f.register(cmd)
 	cmd.Flags().BoolVar(&f.json, "json", false, "print the run as one JSON object")
-	cmd.Flags().StringVar(&f.group, "group", "", "the group of executors to run on, instead of the job's")
+	f.registerGroup(cmd)
 	return cmd
 }

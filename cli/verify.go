@@ -18,11 +18,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		Short: "Compare a job's source and target by row counts and checksums; write nothing",
 		Args:  arguments(1, 1, "one job file"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			j, submission, err := a.loadJob(cmd, &f.jobFlags, args[0])
-			if err != nil {
-				return err
-			}
-			group, err := f.groupOf(j)
+			j, submission, group, err := a.loadJobAndGroup(cmd, &f, args[0])
 			if err != nil {
 				return err
 			}
@@ -37,7 +33,7 @@ func (a *app) verifyCommand() *cobra.Command {
 	}
 	f.register(cmd)
 	cmd.Flags().BoolVar(&f.json, "json", false, "print the outcome as one JSON object")
-	cmd.Flags().StringVar(&f.group, "group", "", "the group of executors to run on, instead of the job's")
+	f.registerGroup(cmd)
 	return cmd
 }
 

@@ -1,8 +1,6 @@
 package job
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -19,15 +17,6 @@ var (
 		`(?:pass|password|pwd|secret|token|key|sign|signature)=(\{(?:[^}]|\}\})*\}|[^&;]+)`)
 	onlyReference = regexp.MustCompile(`^(?:Bearer )?\$\{[^{}]*\}$`)
 )
-
-// Tidy rewrites a job file as indented JSON, without its comments. A variable that has no quotes stays so.
-func (f File) Tidy() (string, error) {
-	root, err := parse(f.Name, f.Text)
-	if err != nil {
-		return "", err
-	}
-	return withJobSection(root).tidy(), nil
-}
 
 // Mask is [File.Tidy] with a numbered placeholder, such as ***1***, for each secret.
 func (l Loader) Mask(f File) (string, error) {
@@ -66,8 +55,6 @@ func (l Loader) Unmask(edited File, original *File) (File, error) {
 	if err != nil {
 		return edited, err
 	}
-	var lost error
-	var find func(n *node)
 	restore := func(key, text string) string {
 		return placeholder.ReplaceAllStringFunc(text, func(written string) string {
 			number, _ := strconv.Atoi(strings.Trim(written, "*")) // The pattern took digits.
@@ -78,16 +65,19 @@ func (l Loader) Unmask(edited File, original *File) (File, error) {
 		})
 	}
 	l.replaceSecrets(root, "", nil, restore)
-	find = func(n *node) {
-		if written := placeholder.FindString(n.text); written != "" && lost == nil {
-			lost = n.problem("", "%s stands for a secret that is not stored under this key: type the secret again", written)
-		}
-		for _, child := range n.children() {
-			find(child)
+	return File{Name: edited.Name, Text: root.tidy()}, refusePlaceholders(root)
+}
+
+func refusePlaceholders(n *node) error {
+	if written := placeholder.FindString(n.text); written != "" {
+		return n.problem("", "%s stands for a secret that is not stored under this key: type the secret again", written)
+	}
+	for _, child := range n.children() {
+		if err := refusePlaceholders(child); err != nil {
+			return err
 		}
 	}
-	find(root)
-	return File{Name: edited.Name, Text: root.tidy()}, lost
+	return nil
 }
 
 // replaceSecrets goes by the names of keys, and by those that the surrounding plugin marks as secret.
@@ -141,51 +131,4 @@ func keysNamed[T any](plugins []engine.Plugin[T], name string) []Key {
 		return nil
 	}
 	return PluginKeys(plugin)
-}
-
-func (n *node) children() []*node {
-	children := slices.Clone(n.items)
-	for _, name := range n.keys {
-		children = append(children, n.members[name])
-	}
-	return children
-}
-
-func (n *node) tidy() string {
-	var text bytes.Buffer
-	n.writeTidy(&text, "\n")
-	return text.String() + "\n"
-}
-
-func (n *node) writeTidy(w *bytes.Buffer, newline string) {
-	quote := func(text string) {
-		encoder := json.NewEncoder(w)
-		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(text) // Strings always encode.
-		w.Truncate(w.Len() - len("\n"))
-	}
-	switch {
-	case n.kind == listNode || n.kind == objectNode:
-		brackets, children := "[]", n.children()
-		if n.kind == objectNode {
-			brackets = "{}"
-		}
-		w.WriteByte(brackets[0])
-		for i, child := range children {
-			if w.WriteString(newline + "  "); n.kind == objectNode {
-				quote(n.keys[i])
-				w.WriteString(": ")
-			}
-			if child.writeTidy(w, newline+"  "); i < len(children)-1 {
-				w.WriteByte(',')
-			} else {
-				w.WriteString(newline)
-			}
-		}
-		w.WriteByte(brackets[1])
-	case n.bare || n.kind != stringNode && json.Valid([]byte(n.text)):
-		w.WriteString(n.text)
-	default:
-		quote(n.text)
-	}
 }
