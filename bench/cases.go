@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"slices"
 )
 
 // channels is speed.channel in every job.
@@ -24,10 +23,8 @@ type speedCase struct {
 	minSpeedup, minThrift float64
 }
 
-// withDataX leaves out the files for which DataX's plugins need a Hadoop of their own.
-func (r route) withDataX() bool {
-	return !slices.ContainsFunc([]storeName{parquet, orc, hdfs}, func(name storeName) bool { return name == r.from || name == r.to })
-}
+// withDataX says whether a goal of the case needs DataX.
+func (c speedCase) withDataX() bool { return c.minThrift > 0 || c.reference.move == nil }
 
 func speedCases(s settings) []speedCase {
 	full := table{rows: s.rows}

@@ -43,7 +43,12 @@ func (s *columnarStore) prepareSource(ctx context.Context, t table) error {
 	})
 }
 
-func (s *columnarStore) reader(t table) plugin { return plugin{"hdfsreader", s.at(s.sourceDir(t))} }
+func (s *columnarStore) reader(t table) plugin {
+	keys := s.at(s.sourceDir(t))
+	keys["column"] = []string{"*"}
+	return plugin{"hdfsreader", keys}
+}
+
 func (s *columnarStore) writer(t table) plugin { return s.writerAt(s.files.targetDir(), t) }
 
 func (s *columnarStore) writerAt(dir string, t table) plugin {
@@ -52,7 +57,9 @@ func (s *columnarStore) writerAt(dir string, t table) plugin {
 		columns = append(columns, object{"name": c.name, "type": c.hive})
 	}
 	keys := s.at(dir)
-	keys["fileName"], keys["writeMode"], keys["compress"], keys["column"] = "rows", "overwrite", "snappy", columns
+	keys["fileName"], keys["writeMode"], keys["compress"], keys["column"] = "rows", "truncate", "snappy", columns
+	// DataX demands a delimiter, and by default writes every boolean from MySQL as false.
+	keys["fieldDelimiter"], keys["useRawDataTransf"] = ",", false
 	return plugin{"hdfswriter", keys}
 }
 

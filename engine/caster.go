@@ -20,6 +20,7 @@ type caster struct {
 type columnCast struct {
 	index  int
 	cast   cast
+	quick  quickCast // may be nil
 	result Column
 	warned bool
 }
@@ -46,7 +47,7 @@ func newCaster(env *Env, source Schema, target *Target, reject func(DirtyRow) er
 		if to.SQLCasts {
 			convert = sqlCast(from, to.Kind, convert)
 		}
-		c.columns = append(c.columns, &columnCast{index: i, cast: convert})
+		c.columns = append(c.columns, &columnCast{index: i, cast: convert, quick: quickCastOf(from, to.Kind)})
 	}
 	return c, nil
 }
@@ -76,12 +77,29 @@ func (c *caster) apply(b *Batch) error {
 	return nil
 }
 
+// giveBack trades the columns that were last cast for the reader's empty ones,
+// so that each column's memory keeps to one kind.
+func (c *caster) giveBack(empty []Column) {
+	for _, column := range c.columns {
+		if i := column.index; i < len(empty) {
+			column.result.Reset(empty[i].Kind)
+			empty[i], column.result = column.result, empty[i]
+		}
+	}
+}
+
 func (c *caster) castColumn(column *columnCast, b *Batch, failures map[int]castFailure) {
 	field := c.target.Schema[column.index]
 	src, dst := &b.Columns[column.index], &column.result
 	dst.Reset(field.Kind)
+	dst.reserve(b.rows, len(src.Data))
 	emptyIsNull := field.EmptyAsNull && src.Kind == Text
-	for row := range b.rows {
+	for row := 0; row < b.rows; row++ {
+		if column.quick != nil {
+			if row = column.quick(dst, src, row); row == b.rows {
+				return
+			}
+		}
 		if src.IsNull(row) || emptyIsNull && len(src.BytesAt(row)) == 0 {
 			dst.AppendNull()
 			continue

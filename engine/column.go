@@ -39,12 +39,13 @@ func (c *Column) IsNull(row int) bool {
 }
 
 // BytesAt is a Text, Bytes or Decimal value. It points into the column.
-func (c *Column) BytesAt(row int) []byte {
-	start := 0
+func (c *Column) BytesAt(row int) []byte { return c.Data[c.startOf(row):c.Ends[row]] }
+
+func (c *Column) startOf(row int) int {
 	if row > 0 {
-		start = c.Ends[row-1]
+		return c.Ends[row-1]
 	}
-	return c.Data[start:c.Ends[row]]
+	return 0
 }
 
 // AppendInt adds a Bool, Int64, Uint64, Date or Time.
@@ -103,6 +104,21 @@ func (c *Column) AppendFrom(src *Column, row int) {
 func (c *Column) Reset(kind Kind) {
 	c.truncate(0)
 	c.Kind = kind
+}
+
+// reserve gives a new column its memory at once, with little to spare. Growing by appends leaves up to half unused.
+func (c *Column) reserve(rows, bytes int) {
+	rows, bytes = rows+rows/16, bytes+bytes/16
+	switch {
+	case c.Kind.inData() && c.Ends == nil:
+		c.Data, c.Ends = make([]byte, 0, bytes), make([]int, 0, rows)
+	case c.Kind.inFloats() && c.Floats == nil:
+		c.Floats = make([]float64, 0, rows)
+	case !c.Kind.inData() && !c.Kind.inFloats() && c.Ints == nil:
+		if c.Ints = make([]int64, 0, rows); c.Kind.hasNanos() {
+			c.Nanos = make([]int32, 0, rows)
+		}
+	}
 }
 
 func (c *Column) markNull(row int) {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"math"
+
+	"github.com/dray-sync/dray/internal/swar"
 )
 
 // DecimalParts is a decimal taken apart. Its value is
@@ -62,10 +64,7 @@ func parseExponent(text []byte) (int, bool) {
 }
 
 func cutDigits(text []byte) (digits, rest []byte) {
-	i := 0
-	for i < len(text) && text[i]-'0' <= 9 {
-		i++
-	}
+	i := swar.CountDigits(text)
 	return text[:i], text[i:]
 }
 

@@ -6,11 +6,13 @@ import (
 	"slices"
 )
 
-// A batch is sent once it reaches either bound. They keep a batch within the
+// A batch is sent once it reaches any bound. They keep a batch within the
 // processor's cache while it is cast and encoded.
 const (
 	maxBatchRows  = 4096
 	maxBatchBytes = 256 << 10
+	// A short value takes more memory than its bytes, which counts with many columns.
+	maxBatchValues = 32 << 10
 )
 
 // Output is where a [Reader] puts rows: it appends one value to each of
@@ -26,6 +28,8 @@ type Output struct {
 	folder            string
 	rows, size        int
 	maxRows, maxBytes int
+	// sent has the bytes of each column of the last batch, as a guess at the next.
+	sent []int
 
 	pool   *batchPool
 	send   func(*Batch) error
@@ -45,7 +49,7 @@ func (o *Output) EndRow() error {
 	}
 	o.rows++
 	o.size = size
-	if o.rows >= o.maxRows || size >= o.maxBytes {
+	if o.rows >= o.maxRows || size >= o.maxBytes || o.rows*len(o.Columns) >= maxBatchValues {
 		return o.Flush()
 	}
 	return nil
@@ -145,11 +149,17 @@ func (o *Output) Flush() error {
 	if o.rows == 0 {
 		return nil
 	}
-	b := o.pool.get(len(o.Columns))
+	b, rows := o.pool.get(len(o.Columns)), o.rows
+	o.sent = o.sent[:0]
 	for i := range o.Columns {
 		b.Columns[i].Reset(o.Columns[i].Kind)
 		b.Columns[i], o.Columns[i] = o.Columns[i], b.Columns[i]
+		o.sent = append(o.sent, min(len(b.Columns[i].Data), maxBatchBytes))
 	}
-	b.Folder, b.rows, o.rows, o.size = o.folder, o.rows, 0, 0
-	return o.send(b)
+	b.Folder, b.rows, o.rows, o.size = o.folder, rows, 0, 0
+	err := o.send(b)
+	for i, bytes := range o.sent {
+		o.Columns[i].reserve(rows, bytes)
+	}
+	return err
 }

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
 	"strconv"
 	"unicode/utf8"
 	"unsafe"
+
+	"github.com/dray-sync/dray/internal/swar"
 )
 
 // Parser appends the value that text stands for. On an error, which is the
@@ -92,7 +95,7 @@ func parseBool(c *Column, text []byte) (bool, error) {
 }
 
 func parseInteger(c *Column, text []byte) (bool, error) {
-	if v, ok := shortInteger(text); ok && (v >= 0 || c.Kind == Int64) {
+	if v, ok := swar.Int(text); ok && (v >= 0 || c.Kind == Int64) {
 		c.AppendInt(v)
 		return false, nil
 	}
@@ -138,37 +141,39 @@ func parseWideInteger(c *Column, text []byte) (bool, error) {
 	return lowest < 0, nil
 }
 
-// shortInteger reads the usual case: plain digits, too few to overflow.
-func shortInteger(text []byte) (v int64, ok bool) {
-	negative := len(text) > 0 && text[0] == '-'
-	if negative {
-		text = text[1:]
+func parseFloat(c *Column, text []byte) (bool, error) {
+	// Up to 17 digits are not narrowed.
+	if n, ok := swar.Decimal(text); ok && c.Kind == Float64 && n.Digits < 1e17 {
+		c.AppendFloat(nearestFloat(n))
+		return false, nil
 	}
-	if len(text) == 0 || len(text) > 18 {
-		return 0, false
-	}
-	for _, d := range text {
-		if d-'0' > 9 {
-			return 0, false
-		}
-		v = v*10 + int64(d-'0')
-	}
-	if negative {
-		v = -v
-	}
-	return v, true
+	return parseAnyFloat(c, text)
 }
 
-func parseFloat(c *Column, text []byte) (bool, error) {
+// nearestFloat divides exactly to 61 bits or more, and lets the lowest tell of
+// a remainder, so that the one rounding to 53 bits is the right one.
+func nearestFloat(n swar.Number) (v float64) {
+	if divisor := swar.Power(n.Scale); n.Digits != 0 {
+		up, down := bits.LeadingZeros64(n.Digits), bits.LeadingZeros64(divisor)
+		quotient, remainder := bits.Div64(n.Digits<<up>>2, n.Digits<<up<<62, divisor<<down)
+		v = float64(int64(quotient|min(remainder, 1))) * math.Float64frombits(uint64(1023-62-up+down)<<52)
+	}
+	if n.Negative {
+		return -v
+	}
+	return v
+}
+
+func parseAnyFloat(c *Column, text []byte) (bool, error) {
 	d, ok := SplitDecimal(text)
 	if !ok {
 		return false, badValue(text, "is not a number")
 	}
-	bits, digits := 64, 17
+	size, digits := 64, 17
 	if c.Kind == Float32 {
-		bits, digits = 32, 9
+		size, digits = 32, 9
 	}
-	v, err := strconv.ParseFloat(unsafe.String(&text[0], len(text)), bits)
+	v, err := strconv.ParseFloat(unsafe.String(&text[0], len(text)), size)
 	if err != nil {
 		return false, outOfRange(text, c.Kind)
 	}
@@ -196,7 +201,17 @@ func (f Formats) timeParser() Parser {
 		own, problem = own[:1], fmt.Sprintf("is not a valid date or time in the format %q", f.DateTime.text)
 	}
 	own = append(own, f.Extra...)
+	var usual *fixedPattern
+	if len(own) > 0 {
+		usual = own[0].fixed
+	}
 	return func(c *Column, text []byte) (bool, error) {
+		if usual != nil && c.Kind == Timestamp {
+			if seconds, ok := usual.parse(text); ok {
+				c.AppendTimestamp(seconds, 0)
+				return false, nil
+			}
+		}
 		var m moment
 		ok := false
 		for i := 0; i < len(own) && !ok; i++ {

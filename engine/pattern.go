@@ -88,6 +88,11 @@ func (p *Pattern) addLiteral(text string) {
 }
 
 func (p *Pattern) print(dst []byte, wall int64, nanos int32, offset int) []byte {
+	if p.fixed != nil {
+		if text, ok := p.fixed.print(dst, wall); ok {
+			return text
+		}
+	}
 	t := time.Unix(wall, 0).UTC()
 	year, month, day := t.Date()
 	hour, minute, second := t.Clock()

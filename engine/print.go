@@ -1,8 +1,11 @@
 package engine
 
 import (
+	"encoding/binary"
 	"math"
 	"strconv"
+
+	"github.com/dray-sync/dray/internal/swar"
 )
 
 // Printer appends the text of a value that is not NULL.
@@ -14,9 +17,9 @@ func (f Formats) Printer(kind Kind) Printer {
 	case Bool:
 		return func(dst []byte, c *Column, row int) []byte { return strconv.AppendBool(dst, c.Ints[row] != 0) }
 	case Int64:
-		return func(dst []byte, c *Column, row int) []byte { return strconv.AppendInt(dst, c.Ints[row], 10) }
+		return func(dst []byte, c *Column, row int) []byte { return swar.AppendInt(dst, c.Ints[row]) }
 	case Uint64:
-		return func(dst []byte, c *Column, row int) []byte { return strconv.AppendUint(dst, uint64(c.Ints[row]), 10) }
+		return func(dst []byte, c *Column, row int) []byte { return swar.AppendUint(dst, uint64(c.Ints[row])) }
 	case Float32:
 		return func(dst []byte, c *Column, row int) []byte { return appendFloat(dst, c.Floats[row], 32) }
 	case Float64:
@@ -127,31 +130,32 @@ func appendDay(dst []byte, days int64) (text []byte, era string) {
 	if year > 9999 {
 		dst = strconv.AppendInt(dst, int64(year/10000), 10)
 	}
-	y := uint(year) % 10000
-	century, within, m, d := twoDigits(y/100), twoDigits(y%100), twoDigits(uint(month)), twoDigits(uint(day))
-	return append(dst, century[0], century[1], within[0], within[1], '-', m[0], m[1], '-', d[0], d[1]), era
+	digits := dateDigits(year%10000, month, day)
+	dst = binary.LittleEndian.AppendUint64(dst, digits&0xffffffff|digits>>32&0xffff<<40|'-'<<32|'-'<<56)
+	return binary.LittleEndian.AppendUint16(dst, uint16(digits>>48)), era
 }
 
-// twoDigits takes a number below 100.
-func twoDigits(v uint) [2]byte {
-	tens := v * 103 >> 10
-	return [2]byte{'0' + byte(tens), '0' + byte(v-10*tens)}
+// dateDigits is the text yyyyMMdd as a little-endian word.
+func dateDigits(year, month, day int) uint64 { return swar.Eight(uint64(year*10000 + month*100 + day)) }
+
+// clockDigits is the text HH:mm:ss as a little-endian word, for less than 100 hours.
+func clockDigits(seconds uint64) uint64 {
+	hours, minutes := seconds/3600, seconds/60
+	pairs := hours | (minutes-hours*60)<<24 | (seconds-minutes*60)<<48
+	tens := pairs * 103 >> 10 & 0x000f00000f00000f
+	return tens | (pairs-tens*10)<<8 | 0x30303a30303a3030
 }
 
 func appendClock(dst []byte, seconds uint64, nanos uint32) []byte {
-	hours := seconds / 3600
-	if hours > 99 {
-		dst, hours = strconv.AppendUint(dst, hours/100, 10), hours%100
+	const hundredHours = 100 * 3600
+	if seconds >= hundredHours {
+		dst, seconds = swar.AppendUint(dst, seconds/hundredHours), seconds%hundredHours
 	}
-	rest := uint(seconds % 3600)
-	h, m, s := twoDigits(uint(hours)), twoDigits(rest/60), twoDigits(rest%60)
-	dst = append(dst, h[0], h[1], ':', m[0], m[1], ':', s[0], s[1])
+	dst = binary.LittleEndian.AppendUint64(dst, clockDigits(seconds))
 	if nanos == 0 {
 		return dst
 	}
-	n := uint(nanos)
-	dst = append(dst, '.', digit(n/1e8), digit(n/1e7), digit(n/1e6), digit(n/1e5), digit(n/1e4),
-		digit(n/1e3), digit(n/100), digit(n/10), digit(n))
+	dst = binary.LittleEndian.AppendUint64(append(dst, '.', digit(uint(nanos/1e8))), swar.Eight(uint64(nanos%1e8)))
 	for dst[len(dst)-1] == '0' {
 		dst = dst[:len(dst)-1]
 	}

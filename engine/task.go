@@ -11,7 +11,7 @@ import (
 )
 
 // batchesInFlight is the depth of the channel between reader and writer.
-const batchesInFlight = 4
+const batchesInFlight = 2
 
 // Task is one attempt at moving one split. It runs once.
 type Task struct {
@@ -146,6 +146,7 @@ func (t *Task) read(ctx context.Context, batches chan<- *Batch) error {
 				b.Release()
 				return errors.Join(err, ctx.Err())
 			}
+			caster.giveBack(out.Columns)
 		}
 		waitingSince := time.Now()
 		select {

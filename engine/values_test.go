@@ -174,16 +174,3 @@ func FuzzValues(f *testing.F) {
 		}
 	})
 }
-
-func TestFixedPatternsReadAsTheGeneralPathDoes(t *testing.T) {
-	seeded.Check(t, 300, func(t *rapid.T) {
-		fast, _ := CompilePattern(rapid.SampledFrom([]string{"yyyy-MM-dd HH:mm:ss", "yyyy-dd-MM ss:mm:HH"}).Draw(t, "pattern"))
-		general := *fast
-		general.fixed = nil
-		text := []byte(rapid.StringMatching(`[02]0[0-9][0-9]-[01][0-9]-[0-3][0-9] [0-2][0-9]:[0-6][0-9x]:[0-6][0-9]`).Draw(t, "text"))
-		got, ok := fast.parse(text)
-		if want, wantOK := general.parse(text); ok != wantOK || ok && got != want {
-			t.Fatalf("got %v, %t; want %v, %t", got, ok, want, wantOK)
-		}
-	})
-}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/swar"
 	"github.com/dray-sync/dray/plugins/internal/sqlwrite"
 )
 
@@ -175,6 +176,9 @@ func (t declaredType) stringTarget(c *sqlwrite.Column, e *encoder, source engine
 
 // appendEscaped serves both LOAD DATA and string literals, which share their escapes.
 func appendEscaped(dst, text []byte) []byte {
+	if !swar.HasAny(text, '\n', '\\', '\'') {
+		return swar.Append(dst, text)
+	}
 	start := 0
 	for i, b := range text {
 		if b > '\\' {

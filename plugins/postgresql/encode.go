@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/swar"
 	"github.com/dray-sync/dray/plugins/internal/sqlwrite"
 )
 
@@ -138,7 +139,9 @@ func (a attribute) timeTarget(c *sqlwrite.Column, e *encoder) {
 	c.Warn = append(c.Warn, sqlwrite.SecondDigits(digits, a.declared))
 }
 
-func encodeBytes(dst []byte, c *engine.Column, row int) []byte { return append(dst, c.BytesAt(row)...) }
+func encodeBytes(dst []byte, c *engine.Column, row int) []byte {
+	return swar.Append(dst, c.BytesAt(row))
+}
 
 func checkNoNUL(c *engine.Column, row int) string {
 	if bytes.IndexByte(c.BytesAt(row), 0) >= 0 {

@@ -3,9 +3,9 @@ package postgresql
 import (
 	"bytes"
 	"encoding/binary"
-	"strconv"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/swar"
 )
 
 // A binary numeric is four 16-bit words and then groups of four digits. The
@@ -47,7 +47,7 @@ func decodeNumeric(c *engine.Column, v []byte) error {
 	if weight < 0 {
 		text = append(text, '0')
 	} else {
-		text = strconv.AppendUint(text, uint64(group(0)), 10)
+		text = swar.AppendUint(text, uint64(group(0)))
 	}
 	for i := 1; i <= weight; i++ {
 		text = appendGroup(text, group(i))
@@ -66,7 +66,7 @@ func decodeNumeric(c *engine.Column, v []byte) error {
 }
 
 func appendGroup(text []byte, g uint16) []byte {
-	return append(text, '0'+byte(g/1000%10), '0'+byte(g/100%10), '0'+byte(g/10%10), '0'+byte(g%10))
+	return binary.LittleEndian.AppendUint32(text, uint32(swar.Eight(uint64(g))>>32))
 }
 
 // checkNumeric refuses what the binary form has no room for.
@@ -84,7 +84,36 @@ func checkNumeric(c *engine.Column, row int) string {
 }
 
 func encodeNumeric(dst []byte, c *engine.Column, row int) []byte {
-	d, _ := engine.SplitDecimal(c.BytesAt(row))
+	text := c.BytesAt(row)
+	n, ok := swar.Decimal(text)
+	if !ok || n.Digits == 0 || n.Digits >= 1e16 {
+		return encodeAnyNumeric(dst, text)
+	}
+	// The digits are padded to fill the last group, and cut up from there.
+	var groups [5]uint16
+	count, zeros, sign := 0, 0, 0
+	for rest := n.Digits * swar.Power(-n.Scale&3); rest > 0; rest, count = rest/10000, count+1 {
+		groups[count] = uint16(rest % 10000)
+	}
+	for groups[zeros] == 0 {
+		zeros++
+	}
+	if n.Negative {
+		sign = signNegative
+	}
+	dst = appendNumericHead(dst, count-zeros, count-1-(n.Scale+3)/4, sign, n.Scale)
+	for i := count - 1; i >= zeros; i-- {
+		dst = binary.BigEndian.AppendUint16(dst, groups[i])
+	}
+	return dst
+}
+
+func appendNumericHead(dst []byte, groups, weight, sign, scale int) []byte {
+	return binary.BigEndian.AppendUint64(dst, uint64(groups)<<48|uint64(uint16(weight))<<32|uint64(sign)<<16|uint64(uint16(scale)))
+}
+
+func encodeAnyNumeric(dst, text []byte) []byte {
+	d, _ := engine.SplitDecimal(text)
 	sign := 0
 	switch {
 	case d.NaN:
@@ -100,9 +129,7 @@ func encodeNumeric(dst []byte, c *engine.Column, row int) []byte {
 	if highest, lowest := d.Span(); highest >= lowest {
 		first, last = highest>>2, lowest>>2
 	}
-	for _, word := range [...]int{first - last + 1, first, sign, max(len(d.Fraction)-d.Exponent, 0)} {
-		dst = binary.BigEndian.AppendUint16(dst, uint16(word))
-	}
+	dst = appendNumericHead(dst, first-last+1, first, sign, max(len(d.Fraction)-d.Exponent, 0))
 	for power := 4 * first; power >= 4*last; power -= 4 {
 		dst = binary.BigEndian.AppendUint16(dst, uint16(d.Digit(power+3)*1000+d.Digit(power+2)*100+d.Digit(power+1)*10+d.Digit(power)))
 	}

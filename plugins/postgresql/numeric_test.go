@@ -1,7 +1,11 @@
 package postgresql
 
 import (
+	"bytes"
+	"fmt"
 	"math/big"
+	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/dray-sync/dray/engine"
@@ -23,4 +27,17 @@ func FuzzNumeric(f *testing.F) {
 			t.Fatalf("%s came back as %s", text, out.Data)
 		}
 	})
+}
+
+func TestShortNumericsEncodeAsTheGeneralPathDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 50_000 {
+		digits := fmt.Sprintf("%0*d%s", random.IntN(18), random.Uint64()>>random.IntN(64), strings.Repeat("0", random.IntN(3)*random.IntN(5)))
+		point := random.IntN(len(digits) + 1)
+		c := &engine.Column{Kind: engine.Decimal}
+		c.AppendBytes([]byte("-"[:random.IntN(2)] + digits[:point] + "." + digits[point:]))
+		if got, want := encodeNumeric(nil, c, 0), encodeAnyNumeric(nil, c.Data); !bytes.Equal(got, want) {
+			t.Fatalf("%s gives %x, want %x", c.Data, got, want)
+		}
+	}
 }

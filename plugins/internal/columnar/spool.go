@@ -9,7 +9,8 @@ import (
 const (
 	// GroupBytes is the memory that a row group or stripe may take before it is written.
 	GroupBytes = 32 << 20
-	spoolBlock = 32 << 10
+	// Each column leaves a block part empty.
+	spoolBlock = 8 << 10
 )
 
 // Arena lends memory to the spools of one file, so that each group reuses the last one's.

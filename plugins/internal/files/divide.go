@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/plugins/internal/storage"
 )
@@ -16,7 +18,8 @@ const (
 	maxRange         = 512 << 20
 	rangesPerChannel = 3
 	// Finding the cuts may take the planner a scan, which a file up to this size is spared if there is work enough.
-	maxUncut = 4 << 30
+	maxUncut    = 4 << 30
+	scansAtOnce = 4
 
 	// Up to this many files keep a task each, so that a writer can pair them with its tables.
 	mostUnpacked = 16
@@ -34,38 +37,53 @@ func (r Reading) divide(ctx context.Context, env *engine.Env, found []storage.In
 	}
 	work := total + fileCost*int64(len(found))
 	size := cmp.Or(r.RangeBytes, max(min(work/int64(channels*rangesPerChannel), maxRange), minRange, 4*work/engine.MaxTasks))
-	for rest := found; len(rest) > 0; src.Parts++ {
+	// One channel keeps the rows in order, and in one file for each of the source's.
+	cuts, err := r.cutLarge(ctx, env, found, size, func(file storage.Info) bool {
+		oneOfMany := r.RangeBytes == 0 && file.Size <= maxUncut && file.Size < total/int64(channels*rangesPerChannel)
+		return channels > 1 && !src.Verbatim && !oneOfMany && file.Size > size+size/2
+	})
+	if err != nil {
+		return err
+	}
+	for at := 0; at < len(found); src.Parts++ {
 		if len(src.Splits) >= engine.MaxTasks {
 			return engine.BadKey("path", "has %d files, which make more than the limit of %d tasks: divide the job", len(found), engine.MaxTasks)
 		}
-		file, pieces := rest[0], []piece{{rest[0], Range{To: rest[0].Size}}}
-		// One channel keeps the rows in order, and in one file for each of the source's.
-		oneOfMany := r.RangeBytes == 0 && file.Size <= maxUncut && file.Size < total/int64(channels*rangesPerChannel)
-		if channels > 1 && !src.Verbatim && !oneOfMany && file.Size > size+size/2 {
-			if err := r.cut(ctx, env, file, size, src); err != nil {
-				return err
-			}
-			rest = rest[1:]
-			continue
+		pieces := []piece{{found[at], Range{To: found[at].Size}}}
+		if cuts[at] == nil && r.Pack && len(found) > mostUnpacked {
+			pieces = pack(found[at:], size)
 		}
-		if r.Pack && len(found) > mostUnpacked {
-			pieces = pack(rest, size)
+		if cuts[at] == nil {
+			src.Splits = append(src.Splits, r.split(src.Parts, pieces))
 		}
-		src.Splits, rest = append(src.Splits, r.split(src.Parts, pieces)), rest[len(pieces):]
+		for _, each := range cuts[at] {
+			src.Splits = append(src.Splits, r.split(src.Parts, []piece{{found[at], each}}))
+		}
+		at += len(pieces)
 	}
 	src.Notes = append(src.Notes, fmt.Sprintf("files: %d, with %d bytes", len(found), total))
 	return nil
 }
 
-func (r Reading) cut(ctx context.Context, env *engine.Env, file storage.Info, size int64, src *engine.Source) error {
-	return withInput(ctx, r.Store, file, func(in *Input) error {
-		count := min((file.Size+size/2)/size, engine.MaxTasks)
-		ranges, err := r.Decoder.Cut(env, in, file.Size/count+1)
-		for _, each := range ranges {
-			src.Splits = append(src.Splits, r.split(src.Parts, []piece{{file, each}}))
+// cutLarge gives the ranges of each large file, and nil for the others. It scans several local ones at once, since no task starts before.
+func (r Reading) cutLarge(ctx context.Context, env *engine.Env, found []storage.Info, size int64, large func(storage.Info) bool) ([][]Range, error) {
+	cuts := make([][]Range, len(found))
+	scans, ctx := errgroup.WithContext(ctx)
+	// The other stores serve one goroutine.
+	if scans.SetLimit(1); r.isLocal() {
+		scans.SetLimit(scansAtOnce)
+	}
+	for i, file := range found {
+		cut := func(in *Input) (err error) {
+			count := min((file.Size+size/2)/size, engine.MaxTasks)
+			cuts[i], err = r.Decoder.Cut(env, in, file.Size/count+1)
+			return err
 		}
-		return err
-	})
+		if large(file) {
+			scans.Go(func() error { return engine.Guard(func() error { return withInput(ctx, r.Store, file, cut) }) })
+		}
+	}
+	return cuts, scans.Wait()
 }
 
 // pack takes the first file, and those after it that fit.
@@ -81,10 +99,15 @@ func pack(found []storage.Info, size int64) (pieces []piece) {
 	return pieces
 }
 
+func (r Reading) isLocal() bool {
+	_, local := r.Store.(storage.Local)
+	return local
+}
+
 func (r Reading) split(part int, pieces []piece) engine.Split {
 	first := pieces[0]
 	split := engine.Split{Label: r.Store.Name(first.File.Path), Part: part}
-	if _, local := r.Store.(storage.Local); !local {
+	if !r.isLocal() {
 		split.Host = r.Store.Name("/")
 	}
 	if len(pieces) > 1 {

@@ -14,6 +14,7 @@ type Decoder interface {
 	// returns false if this file cannot tell, and the next should be asked.
 	Describe(env *engine.Env, in *Input, src *engine.Source) (bool, error)
 	// Cut divides a file into ranges of about this size. One range is enough.
+	// Several files may be cut at once.
 	Cut(env *engine.Env, in *Input, size int64) ([]Range, error)
 	// Decode reads a range that Cut gave, or a whole file.
 	Decode(env *engine.Env, in *Input, src *engine.Source, r Range, out *engine.Output) error

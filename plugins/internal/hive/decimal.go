@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 	"math/big"
 	"math/bits"
-	"strconv"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/swar"
 )
 
 // UnscaledSize is the bytes of a fitted decimal: its digits as one integer, in
@@ -26,8 +26,26 @@ func (u uint128) plusOne() uint128 {
 	return uint128{u.high + carry, low}
 }
 
+func (u uint128) appendSigned(dst []byte, negative bool) []byte {
+	if negative {
+		u = uint128{^u.high, ^u.low}.plusOne()
+	}
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, u.high), u.low)
+}
+
 // appendUnscaled rounds half up. It is not ok if the number does not fit the type.
 func appendUnscaled(dst, text []byte, t *Type) (_ []byte, rounded, ok bool) {
+	const mostDigits = 19
+	n, short := swar.Decimal(text)
+	if zeros := t.Scale - n.Scale; short && zeros >= 0 && zeros <= mostDigits && n.Digits < swar.Power(min(t.Size-zeros, mostDigits)) {
+		high, low := bits.Mul64(n.Digits, swar.Power(zeros))
+		return uint128{high, low}.appendSigned(dst, n.Negative), false, true
+	}
+	return appendRounded(dst, text, t)
+}
+
+// appendRounded is appendUnscaled for any decimal.
+func appendRounded(dst, text []byte, t *Type) (_ []byte, rounded, ok bool) {
 	d, _ := engine.SplitDecimal(text)
 	highest, lowest := len(d.Whole)-1, -len(d.Fraction)
 	if d.Exponent != 0 || lowest < -t.Scale {
@@ -50,10 +68,7 @@ func appendUnscaled(dst, text []byte, t *Type) (_ []byte, rounded, ok bool) {
 			return dst, false, false
 		}
 	}
-	if d.Negative {
-		v = uint128{^v.high, ^v.low}.plusOne()
-	}
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, v.high), v.low), lowest < -t.Scale, true
+	return v.appendSigned(dst, d.Negative), lowest < -t.Scale, true
 }
 
 // AppendDecimal appends the text of a big-endian two's complement integer, divided by 10^scale.
@@ -79,7 +94,7 @@ func AppendDecimal(dst, unscaled []byte, scale int) []byte {
 
 // AppendShortDecimal appends the text of unscaled / 10^scale.
 func AppendShortDecimal(dst []byte, unscaled int64, scale int) []byte {
-	return PlacePoint(strconv.AppendInt(dst, unscaled, 10), len(dst), scale)
+	return PlacePoint(swar.AppendInt(dst, unscaled), len(dst), scale)
 }
 
 // PlacePoint divides by 10^scale the integer that text holds from start on.

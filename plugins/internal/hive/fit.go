@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/swar"
 )
 
 const (
@@ -137,7 +138,7 @@ func (f *Fitter) fitDecimals(i, rows int) {
 	if dst.Reset(engine.Bytes); f.AsText {
 		dst.Kind = engine.Decimal
 	}
-	var scratch [UnscaledSize]byte
+	var scratch [2 * UnscaledSize]byte
 	for row := range rows {
 		if src.IsNull(row) {
 			dst.AppendNull()
@@ -153,7 +154,8 @@ func (f *Fitter) fitDecimals(i, rows int) {
 			dst.Data = AppendDecimal(dst.Data, unscaled, t.Scale)
 			dst.EndValue()
 		} else {
-			dst.AppendBytes(unscaled)
+			dst.Data = swar.Append(dst.Data, unscaled)
+			dst.EndValue()
 		}
 	}
 	*src = *dst

@@ -3,6 +3,7 @@ package hive
 import (
 	"fmt"
 	"math/big"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -29,6 +30,19 @@ func TestDecimalsRoundAsBigRatDoes(t *testing.T) {
 			t.Fatalf("%s as %s is %s, rounded %t, ok %t; want %s", text, typ, got, rounded, ok, want)
 		}
 	})
+}
+
+func TestShortDecimalsFitAsTheGeneralPathDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 50_000 {
+		digits := fmt.Sprintf("%0*d", random.IntN(20), random.Uint64()>>random.IntN(64))
+		point, typ := random.IntN(len(digits)+1), Type{Name: "decimal", Size: 1 + random.IntN(MaxPrecision)}
+		typ.Scale = random.IntN(typ.Size + 1)
+		text := []byte("-"[:random.IntN(2)] + digits[:point] + "." + digits[point:])
+		if got, want := fmt.Sprint(appendUnscaled(nil, text, &typ)), fmt.Sprint(appendRounded(nil, text, &typ)); got != want {
+			t.Fatalf("%s as %s gives %s, want %s", text, typ, got, want)
+		}
+	}
 }
 
 func TestJulianDaysKeepTheirDates(t *testing.T) {

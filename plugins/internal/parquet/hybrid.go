@@ -60,13 +60,13 @@ func bitsAt(data []byte, bit, width int) uint64 {
 }
 
 // appendHybrid encodes values as one run, which is repeated if they are all the same.
-func appendHybrid(dst []byte, values []uint32, width int) []byte {
+func appendHybrid[Value uint8 | uint32](dst []byte, values []Value, width int) []byte {
 	if len(values) == 0 {
 		return dst
 	}
-	if !slices.ContainsFunc(values, func(v uint32) bool { return v != values[0] }) {
+	if !slices.ContainsFunc(values, func(v Value) bool { return v != values[0] }) {
 		dst = binary.AppendUvarint(dst, uint64(len(values))<<1)
-		return binary.LittleEndian.AppendUint32(dst, values[0])[:len(dst)+(width+7)/8]
+		return binary.LittleEndian.AppendUint32(dst, uint32(values[0]))[:len(dst)+(width+7)/8]
 	}
 	groups := (len(values) + 7) / 8
 	dst = binary.AppendUvarint(dst, uint64(groups)<<1|1)
@@ -75,17 +75,14 @@ func appendHybrid(dst []byte, values []uint32, width int) []byte {
 	return append(dst, make([]byte, end-len(dst))...)
 }
 
-func appendPacked(dst []byte, values []uint32, width int) []byte {
+func appendPacked[Value uint8 | uint32](dst []byte, values []Value, width int) []byte {
 	var pending uint64
 	held := 0
 	for _, v := range values {
-		pending |= uint64(v) << held
-		for held += width; held >= 8; held -= 8 {
-			dst, pending = append(dst, byte(pending)), pending>>8
+		pending |= uint64(v) << (held & 31)
+		if held += width; held >= 32 {
+			dst, pending, held = binary.LittleEndian.AppendUint32(dst, uint32(pending)), pending>>32, held-32
 		}
 	}
-	if held > 0 {
-		dst = append(dst, byte(pending))
-	}
-	return dst
+	return binary.LittleEndian.AppendUint32(dst, uint32(pending))[:len(dst)+(held+7)/8]
 }

@@ -9,12 +9,15 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/swar"
 	"github.com/dray-sync/dray/plugins/internal/columnar"
-	"github.com/dray-sync/dray/plugins/internal/hive"
 )
 
 const (
 	pageBytes = 128 << 10
+	// With many columns, pages are smaller, so that those being filled take about this much in all.
+	allPagesBytes = 4 << 20
+	minPageBytes  = 4 << 10
 	// A column whose dictionary outgrows this goes on in the plain encoding.
 	maxDictionary = 2 << 20
 )
@@ -26,7 +29,7 @@ type leafWriter struct {
 	spool columnar.Spool
 
 	// The page's values are in plain, or in numbers if they are booleans or numbered.
-	definitions, repetitions []uint32
+	definitions, repetitions []uint8
 	plain                    []byte
 	numbers                  []uint32
 	numbered                 bool
@@ -40,15 +43,15 @@ type leafWriter struct {
 }
 
 func (l *leafWriter) pending() int {
-	return len(l.plain) + 4*(len(l.definitions)+len(l.repetitions)+len(l.numbers))
+	return len(l.plain) + len(l.definitions) + len(l.repetitions) + 4*len(l.numbers)
 }
 
 func (l *leafWriter) addLevels(repeats, defined uint32) {
-	if l.definitions = append(l.definitions, defined); defined < l.leaf.defined {
+	if l.definitions = append(l.definitions, uint8(defined)); defined < l.leaf.defined {
 		l.nulls++
 	}
 	if l.leaf.repeats > 0 {
-		l.repetitions = append(l.repetitions, repeats)
+		l.repetitions = append(l.repetitions, uint8(repeats))
 	}
 }
 
@@ -58,73 +61,108 @@ func (l *leafWriter) addColumn(values *engine.Column) {
 		l.dictionary = columnar.NewDictionary(values)
 		l.numbered = l.dictionary != nil
 	}
-	for row := range values.Len() {
-		if values.IsNull(row) {
-			l.addLevels(0, 0)
-			continue
+	rows, definitions, defined := values.Len(), l.definitions, uint8(l.leaf.defined)
+	for from := 0; from < rows; {
+		to := from
+		for ; to < rows && !values.IsNull(to); to++ {
+			definitions = append(definitions, defined)
 		}
-		if l.definitions = append(l.definitions, l.leaf.defined); l.numbered {
-			l.numbers = append(l.numbers, uint32(l.dictionary.Number(values.BytesAt(row))))
-		} else {
-			l.addPlain(values, row)
+		l.addValues(values, from, to)
+		for from = to; from < rows && values.IsNull(from); from++ {
+			definitions = append(definitions, 0)
+			l.nulls++
 		}
 	}
+	l.definitions = definitions
 }
 
-func (l *leafWriter) addPlain(c *engine.Column, row int) {
-	le := binary.LittleEndian
+// addValues adds a run of rows that are not NULL.
+func (l *leafWriter) addValues(c *engine.Column, from, to int) {
+	le, plain := binary.LittleEndian, l.plain
 	switch l.leaf.physical {
 	case format.Boolean:
-		l.numbers = append(l.numbers, uint32(c.Ints[row]))
-	case format.Int32, format.Int64:
-		v := l.integerOf(c, row)
-		if !l.bounded {
-			l.least, l.most, l.bounded = v, v, true
+		for _, v := range c.Ints[from:to] {
+			l.numbers = append(l.numbers, uint32(v))
 		}
-		l.least, l.most, l.plain = min(l.least, v), max(l.most, v), l.appendInteger(l.plain, v)
+	case format.Int32, format.Int64:
+		plain = l.appendIntegers(plain, l.integersOf(c, from, to))
 	case format.Int96:
-		days, seconds := floorDivide(c.Ints[row], secondsPerDay)
-		l.plain = le.AppendUint32(le.AppendUint64(l.plain, uint64(seconds*1e9+int64(c.Nanos[row]))), uint32(days+julianEpoch))
+		for row := from; row < to; row++ {
+			days, seconds := floorDivide(c.Ints[row], secondsPerDay)
+			plain = le.AppendUint32(le.AppendUint64(plain, uint64(seconds*1e9+int64(c.Nanos[row]))), uint32(days+julianEpoch))
+		}
 	case format.Float:
-		l.plain = le.AppendUint32(l.plain, math.Float32bits(float32(c.Floats[row])))
+		for _, v := range c.Floats[from:to] {
+			plain = le.AppendUint32(plain, math.Float32bits(float32(v)))
+		}
 	case format.Double:
-		l.plain = le.AppendUint64(l.plain, math.Float64bits(c.Floats[row]))
+		for _, v := range c.Floats[from:to] {
+			plain = le.AppendUint64(plain, math.Float64bits(v))
+		}
 	case format.ByteArray:
-		l.plain = appendByteArray(l.plain, c.BytesAt(row))
+		for row := from; row < to; row++ {
+			if l.numbered {
+				l.numbers = append(l.numbers, uint32(l.dictionary.Number(c.BytesAt(row))))
+			} else {
+				plain = appendByteArray(plain, c.BytesAt(row))
+			}
+		}
 	default:
-		l.plain = append(l.plain, c.BytesAt(row)[hive.UnscaledSize-l.leaf.length:]...)
+		for _, end := range c.Ends[from:to] {
+			plain = swar.Append(plain, c.Data[end-l.leaf.length:end])
+		}
 	}
+	l.plain = plain
 }
 
 func appendByteArray(dst, value []byte) []byte {
-	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(value))), value...)
+	return swar.Append(binary.LittleEndian.AppendUint32(dst, uint32(len(value))), value)
 }
 
-func (l *leafWriter) appendInteger(dst []byte, v int64) []byte {
-	if l.leaf.physical == format.Int32 {
-		return binary.LittleEndian.AppendUint32(dst, uint32(v))
+// appendIntegers also widens the chunk's bounds.
+func (l *leafWriter) appendIntegers(dst []byte, values []int64) []byte {
+	if !l.bounded && len(values) > 0 {
+		l.least, l.most, l.bounded = values[0], values[0], true
 	}
-	return binary.LittleEndian.AppendUint64(dst, uint64(v))
+	least, most, narrow := l.least, l.most, l.leaf.physical == format.Int32
+	for _, v := range values {
+		if least, most = min(least, v), max(most, v); narrow {
+			dst = binary.LittleEndian.AppendUint32(dst, uint32(v))
+		} else {
+			dst = binary.LittleEndian.AppendUint64(dst, uint64(v))
+		}
+	}
+	l.least, l.most = least, most
+	return dst
 }
 
-func (l *leafWriter) integerOf(c *engine.Column, row int) int64 {
+// integersOf gives values as they are stored. They last until the next call.
+func (l *leafWriter) integersOf(c *engine.Column, from, to int) []int64 {
+	integers := l.w.integers[:0]
 	switch c.Kind {
 	case engine.Bytes:
-		return int64(binary.BigEndian.Uint64(c.BytesAt(row)[hive.UnscaledSize-8:]))
+		for _, end := range c.Ends[from:to] {
+			integers = append(integers, int64(binary.BigEndian.Uint64(c.Data[end-8:])))
+		}
 	case engine.Timestamp, engine.Instant:
 		perSecond := l.leaf.perSecond()
-		if int64(c.Nanos[row])%(1e9/perSecond) != 0 && !l.warned {
-			l.warned = true
-			l.w.env.Warnf("column %s: fractions of a second are lost to fit %s", l.leaf.path[0], l.leaf.annotation)
+		for row := from; row < to; row++ {
+			if int64(c.Nanos[row])%(1e9/perSecond) != 0 && !l.warned {
+				l.warned = true
+				l.w.env.Warnf("column %s: fractions of a second are lost to fit %s", l.leaf.path[0], l.leaf.annotation)
+			}
+			integers = append(integers, c.Ints[row]*perSecond+int64(c.Nanos[row])/(1e9/perSecond))
 		}
-		return c.Ints[row]*perSecond + int64(c.Nanos[row])/(1e9/perSecond)
+	default:
+		return c.Ints[from:to]
 	}
-	return c.Ints[row]
+	l.w.integers = integers
+	return integers
 }
 
 func (l *leafWriter) endPageIfFull() error {
 	outgrown := l.numbered && l.dictionary.Memory() > maxDictionary
-	if l.pending() < pageBytes && !outgrown {
+	if l.pending() < l.w.pageBytes && !outgrown {
 		return nil
 	}
 	err := l.endPage()
@@ -132,7 +170,7 @@ func (l *leafWriter) endPageIfFull() error {
 	return err
 }
 
-func appendLevels(dst []byte, levels []uint32, most uint32) []byte {
+func appendLevels(dst []byte, levels []uint8, most uint32) []byte {
 	if most == 0 {
 		return dst
 	}
@@ -192,7 +230,7 @@ func (l *leafWriter) endChunk() (chunkMetadata, error) {
 	m.Type, m.Path, m.Codec = l.leaf.physical, l.leaf.path, format.CompressionCodec(slices.Index(codecs(), w.Codec))
 	m.Encodings, m.DataOffset, m.PackedSize = append(m.Encodings, format.RLE), w.offset+first.Size, first.Size+l.spool.Size
 	if l.bounded {
-		least, most := l.appendInteger(nil, l.least), l.appendInteger(nil, l.most)
+		least, most := l.appendIntegers(nil, []int64{l.least}), l.appendIntegers(nil, []int64{l.most})
 		m.Statistics = &format.Statistics{Min: least, Max: most, MinValue: least, MaxValue: most, NullCount: l.nulls}
 	}
 	l.chunk, l.dictionary, l.numbered, l.nulls, l.bounded = chunkMetadata{}, nil, false, 0, false

@@ -55,6 +55,7 @@ func (e Encoder) NewFile(env *engine.Env, schema engine.Schema, out io.Writer, r
 	for _, leaf := range w.root.number(nil) {
 		w.leaves = append(w.leaves, &leafWriter{w: w, leaf: leaf, spool: columnar.Spool{Arena: &w.arena}})
 	}
+	w.pageBytes = min(max(allPagesBytes/max(len(w.leaves), 1), minPageBytes), pageBytes)
 	for i, n := range w.root.children {
 		if w.shapes = append(w.shapes, shapeOf(n)); e.Layout != nil {
 			declared[i], _ = w.shapes[i].column(true)
@@ -76,7 +77,9 @@ type writer struct {
 	leaves  []*leafWriter
 
 	blocks       compression.Blocks
+	pageBytes    int
 	page, packed []byte
+	integers     []int64
 	arena        columnar.Arena
 
 	groups          []rowGroup
@@ -135,7 +138,7 @@ func (w *writer) shred(s *shape, v hive.Value, repeats uint32) {
 		}
 	case s.form == "":
 		w.leaves[s.firstLeaf].addLevels(repeats, s.present)
-		w.leaves[s.firstLeaf].addPlain(v.Leaf, 0)
+		w.leaves[s.firstLeaf].addValues(v.Leaf, 0, 1)
 	case s.form == "struct":
 		for i, field := range v.Items {
 			w.shred(&s.members[i], field, repeats)

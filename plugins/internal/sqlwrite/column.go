@@ -8,6 +8,7 @@ import (
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/internal/suggest"
+	"github.com/dray-sync/dray/internal/swar"
 )
 
 // Check says what is wrong with a value that is not NULL, or returns "".
@@ -89,6 +90,9 @@ func MaxChars(most int, native string) Check {
 // FractionDigits warns of decimals that the scale rounds.
 func FractionDigits(scale int, native string) Check {
 	return func(c *engine.Column, row int) string {
+		if n, ok := swar.Decimal(c.BytesAt(row)); ok && n.Scale <= scale {
+			return ""
+		}
 		d, _ := engine.SplitDecimal(c.BytesAt(row))
 		if len(d.Fraction)-d.Exponent > scale {
 			if highest, lowest := d.Span(); lowest < -scale && highest >= lowest {

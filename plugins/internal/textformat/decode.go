@@ -117,15 +117,16 @@ func (d *Decoder) Decode(env *engine.Env, in *files.Input, src *engine.Source, r
 	// Quotes, escapes and delimiters take room that the values do not.
 	limit := 2*out.MaxRowBytes + firstBuffer
 	return d.eachScanner(in, r, limit, func(entry string, s *scanner) error {
-		return rows.readAll(s, func() string {
+		rows.where = func(line int64) string {
 			switch {
 			case entry != "":
-				return fmt.Sprintf("%s, %s, line %d", in.Name, entry, s.line)
+				return fmt.Sprintf("%s, %s, line %d", in.Name, entry, line)
 			case r.From > 0 && r.Before == 0:
-				return fmt.Sprintf("%s, line %d after byte %d", in.Name, s.line, r.From)
+				return fmt.Sprintf("%s, line %d after byte %d", in.Name, line, r.From)
 			}
-			return fmt.Sprintf("%s, line %d", in.Name, s.line)
-		})
+			return fmt.Sprintf("%s, line %d", in.Name, line)
+		}
+		return rows.readAll(s)
 	})
 }
 

@@ -1,7 +1,6 @@
 package textformat
 
 import (
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -83,53 +82,12 @@ type file struct {
 	rows    int
 }
 
-type outputColumn struct {
-	print engine.Printer
-	// safe says that no value can need quotes or an escape.
-	safe   bool
-	warned bool
-	// verbatim says that values are written as they are stored, and marked which rows of the batch hold a special byte.
-	verbatim bool
-	marked   []bool
-}
-
-// fit prepares for a batch, which from a ragged source may be wider than the last.
-func (f *file) fit(b *engine.Batch) {
-	formats := f.env.Formats
-	if f.pattern != nil {
-		formats = formats.Only(f.pattern)
-	}
-	for i := len(f.columns); i < len(b.Columns); i++ {
-		kind := b.Columns[i].Kind
-		column := outputColumn{print: formats.Printer(kind)}
-		switch kind {
-		case engine.Bytes:
-			if f.base64 {
-				column.print = func(dst []byte, c *engine.Column, row int) []byte {
-					return base64.StdEncoding.AppendEncode(dst, c.BytesAt(row))
-				}
-			}
-		case engine.Text:
-			column.verbatim = true
-		case engine.Date, engine.Time, engine.Timestamp, engine.Instant:
-			column.safe = formats.DateTime == nil && formats.Date == nil && formats.Time == nil && f.guard.isPlain([]byte("0123456789-:. BCinfinity"))
-		default:
-			column.safe = f.guard.isPlain([]byte("0123456789+-.eENaInfinitytruefalse"))
-		}
-		f.columns = append(f.columns, column)
-	}
-	for i := range b.Columns {
-		if column := &f.columns[i]; column.verbatim && f.SQL == nil {
-			column.marked = markRows(column.marked, &b.Columns[i], f.guard.specials)
-		}
-	}
-}
-
 func (f *file) Write(b *engine.Batch) error {
-	f.fit(b)
-	appendRow := f.appendDelimited
-	if f.SQL != nil {
-		appendRow = f.appendInsert
+	f.widen(b)
+	appendRow := f.appendInsert
+	if f.SQL == nil {
+		f.printColumns(b)
+		appendRow = f.appendDelimited
 	}
 	for row := range b.Rows() {
 		start := len(f.text)
@@ -152,66 +110,6 @@ func (f *file) Write(b *engine.Batch) error {
 		return nil
 	}
 	return f.flush()
-}
-
-func (f *file) appendDelimited(b *engine.Batch, row int) *engine.DirtyRow {
-	text, rowStart := f.text, len(f.text)
-	for i := range b.Columns {
-		c, column := &b.Columns[i], &f.columns[i]
-		if i > 0 {
-			if len(f.Delimiter) == 1 {
-				text = append(text, f.Delimiter[0])
-			} else {
-				text = append(text, f.Delimiter...)
-			}
-		}
-		if c.IsNull(row) {
-			text = append(text, f.Null...)
-			continue
-		}
-		if column.verbatim && !column.marked[row] && i > 0 {
-			if value := c.BytesAt(row); f.guard.hasPlainEnds(value) && string(value) != f.Null {
-				text = append(text, value...)
-				continue
-			}
-		}
-		start := len(text)
-		if text = column.print(text, c, row); column.safe {
-			continue
-		}
-		switch value := text[start:]; {
-		case string(value) == f.Null && f.guard.isPlain(value):
-			text = f.lookalike(text, start, i)
-		case i == 0 && f.guard.quote != 0 && (len(value) == 0 || value[0] == '#'):
-			text = f.guard.quoted(text, start)
-		default:
-			var ok bool
-			if text, ok = f.guard.protect(text, start); !ok {
-				return &engine.DirtyRow{
-					Column: f.schema.Label(i),
-					Reason: "the value holds the delimiter or a line break: write csv, set escapeChar, or choose another delimiter",
-				}
-			}
-		}
-	}
-	// Readers skip a blank line.
-	if len(text) == rowStart && f.guard.quote != 0 {
-		text = f.guard.quoted(text, rowStart)
-	}
-	f.text = append(text, f.lineEnd...)
-	return nil
-}
-
-// lookalike handles a value that is spelled like NULL.
-func (f *file) lookalike(text []byte, start, column int) []byte {
-	if !f.columns[column].warned {
-		f.columns[column].warned = true
-		f.env.Warnf("column %s has the text %q, which is also how NULL is written: set nullFormat to tell them apart", f.schema.Label(column), f.Null)
-	}
-	if f.guard.quote != 0 {
-		return f.guard.quoted(text, start)
-	}
-	return text
 }
 
 func (f *file) checkEncoding(b *engine.Batch, row, start int) *engine.DirtyRow {

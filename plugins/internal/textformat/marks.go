@@ -2,8 +2,6 @@ package textformat
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/bits"
 	"slices"
 
 	"github.com/dray-sync/dray/engine"
@@ -27,23 +25,4 @@ func markRows(marked []bool, c *engine.Column, wanted []byte) []bool {
 		}
 	}
 	return marked
-}
-
-// appendPlaces appends the index of each such byte. It goes a word at a time,
-// since fields are mostly too short to repay a call of bytes.IndexByte each.
-func appendPlaces(places []int, text []byte, wanted byte) []int {
-	const ones, low = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
-	i := 0
-	for ; i+8 <= len(text); i += 8 {
-		word := binary.LittleEndian.Uint64(text[i:]) ^ ones*uint64(wanted)
-		for zeros := ^((word&low + low) | word | low); zeros != 0; zeros &= zeros - 1 {
-			places = append(places, i+bits.TrailingZeros64(zeros)>>3)
-		}
-	}
-	for ; i < len(text); i++ {
-		if text[i] == wanted {
-			places = append(places, i)
-		}
-	}
-	return places
 }

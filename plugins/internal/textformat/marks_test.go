@@ -9,7 +9,7 @@ import (
 	"github.com/dray-sync/dray/engine"
 )
 
-func TestTheQuickSearchesAgreeWithPlainLoops(t *testing.T) {
+func TestMarkRowsAgreesWithAPlainLoop(t *testing.T) {
 	random, alphabet := rand.New(rand.NewPCG(1, 2)), []byte("aaaaaaaa,-\x00\x01\xac\xff\n")
 	var marked []bool
 	for range 5000 {
@@ -25,16 +25,6 @@ func TestTheQuickSearchesAgreeWithPlainLoops(t *testing.T) {
 		}
 		if marked = markRows(marked, &c, []byte(",\n")); !slices.Equal(marked, wantMarked) {
 			t.Fatalf("%q ending at %v gives %v", c.Data, c.Ends, marked)
-		}
-		wanted := alphabet[random.IntN(len(alphabet))]
-		var wantPlaces []int
-		for i, b := range c.Data {
-			if b == wanted {
-				wantPlaces = append(wantPlaces, i)
-			}
-		}
-		if got := appendPlaces(nil, c.Data, wanted); !slices.Equal(got, wantPlaces) {
-			t.Fatalf("%q in %q gives %v", wanted, c.Data, got)
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/dray-sync/dray/internal/swar"
 )
 
 // errShort means that the record may go on beyond the buffer.
@@ -44,7 +46,9 @@ func (s *scanner) nextQuoted() error {
 
 // parseRecord fills fields, and returns where the record ends or its flaw lies.
 func (s *scanner) parseRecord() (end int, err error) {
-	s.fields, s.scratch = s.fields[:0], s.scratch[:0]
+	if s.fields = s.fields[:s.held]; s.held == 0 {
+		s.scratch = s.scratch[:0]
+	}
 	for i := s.pos; ; i += len(s.delimiter) {
 		i = s.skipBlanks(i, s.trim)
 		if s.quote != 0 && i < len(s.buf) && s.buf[i] == s.quote {
@@ -78,6 +82,11 @@ func (s *scanner) skipBlanks(i int, wanted bool) int {
 }
 
 func (s *scanner) parseBare(start int) (end int) {
+	if len(s.delimiter) == 1 && s.escape == 0 {
+		end = start + swar.IndexAny(s.buf[start:], s.delimiter[0], s.lf.want, s.cr.want)
+		s.addBare(s.buf[start:end])
+		return end
+	}
 	escaped := 0 // The end of the last escape, which trimming must spare.
 	for end = start; end < len(s.buf) && !s.endsLine(s.buf[end]) && !s.delimiterAt(end); end++ {
 		if s.buf[end] == s.escape && s.escape != 0 && end+1 < len(s.buf) {

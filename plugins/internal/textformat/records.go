@@ -15,7 +15,6 @@ type Records struct {
 	rows    *rowReader
 	fields  *scanner
 	charset *encoding.Decoder
-	where   func() string
 }
 
 // DescribeRecords is Describe for a container whose first record has this many fields.
@@ -31,7 +30,8 @@ func (d *Decoder) DescribeRecords(env *engine.Env, width int, src *engine.Source
 // NewRecords fills out; where names the place of the latest record. Only Split
 // may be called if out is nil.
 func (d *Decoder) NewRecords(env *engine.Env, out *engine.Output, where func() string) *Records {
-	r := &Records{rows: newRowReader(d, env, out), fields: newScanner(d.syntax, io.MultiReader(), 0, 0), where: where}
+	r := &Records{rows: newRowReader(d, env, out), fields: newScanner(d.syntax, io.MultiReader(), 0, 0)}
+	r.rows.where = func(int64) string { return where() }
 	if d.encoding != nil {
 		r.charset = d.encoding.NewDecoder()
 	}
@@ -92,11 +92,4 @@ func (r *Records) AddFields(fields [][]byte) error {
 }
 
 // AddValues adds a row of plain UTF-8 values, with nil for NULL.
-func (r *Records) AddValues(values [][]byte) error {
-	dirty, err := r.rows.appendRow(values)
-	if dirty != nil {
-		dirty.Where = r.where()
-		return r.rows.out.Reject(*dirty)
-	}
-	return err
-}
+func (r *Records) AddValues(values [][]byte) error { return r.rows.addRow(values, 0) }

@@ -20,7 +20,13 @@ type rowReader struct {
 	// width is the fewest fields that a record must have.
 	width int
 	text  engine.Parser
+	// where names the place of a record.
+	where func(line int64) string
+	block block
 }
+
+// replacement is all that decoders tell of bad bytes.
+const replacement = string(utf8.RuneError)
 
 type pickedColumn struct {
 	field    int
@@ -42,29 +48,59 @@ func newRowReader(d *Decoder, env *engine.Env, out *engine.Output) *rowReader {
 	return r
 }
 
-// readAll reads to the scanner's end; where names the place of its last record.
-func (r *rowReader) readAll(s *scanner, where func() string) error {
+// readAll reads to the scanner's end.
+func (r *rowReader) readAll(s *scanner) error {
+	b := &r.block
 	for {
-		err := s.next()
-		var dirty *engine.DirtyRow
-		switch {
-		case err == nil:
-			dirty, err = r.appendRow(s.fields)
-		case errors.Is(err, io.EOF):
-			return nil
-		case errors.Is(err, errTooLong):
-			dirty, err = &engine.DirtyRow{Reason: r.out.TooLarge(s.limit), Values: shown([][]byte{s.raw})}, nil
-		case errors.As(err, new(*flaw)):
-			dirty, err = &engine.DirtyRow{Reason: err.Error(), Values: shown([][]byte{s.raw})}, nil
+		scanErr := s.next()
+		var err error
+		if scanErr == nil && r.takes(s) {
+			b.fields, b.lines = s.fields, append(b.lines, s.line)
+			if s.held = len(s.fields); s.held < max(blockFields, minBlockRows*b.width) {
+				continue
+			}
+			err = r.parseBlock()
+		} else if err = r.parseBlock(); err == nil && !errors.Is(scanErr, errHeld) {
+			// Rows keep their order, so the staged ones go first.
+			if err = r.handOn(b.rows*len(b.staged) >= blockFields); err == nil && errors.Is(scanErr, io.EOF) {
+				return nil
+			} else if err == nil {
+				err = r.addRecord(s, scanErr)
+			}
 		}
-		if dirty != nil {
-			dirty.Where = where()
-			err = r.out.Reject(*dirty)
-		}
-		if err != nil {
+		if s.held = 0; err != nil {
 			return err
 		}
 	}
+}
+
+// addRecord takes the outcome of the scanner's next the plain way.
+func (r *rowReader) addRecord(s *scanner, err error) error {
+	reason := ""
+	switch {
+	case err == nil:
+		fields := s.fields[s.held:]
+		if err = r.addRow(fields, s.line); len(fields) >= r.width {
+			r.shapeBlock(len(fields))
+		}
+		return err
+	case errors.Is(err, errTooLong):
+		reason = r.out.TooLarge(s.limit)
+	case errors.As(err, new(*flaw)):
+		reason = err.Error()
+	default:
+		return err
+	}
+	return r.out.Reject(engine.DirtyRow{Where: r.where(s.line), Reason: reason, Values: shown([][]byte{s.raw})})
+}
+
+func (r *rowReader) addRow(fields [][]byte, line int64) error {
+	dirty, err := r.appendRow(fields)
+	if dirty != nil {
+		dirty.Where = r.where(line)
+		return r.out.Reject(*dirty)
+	}
+	return err
 }
 
 func (r *rowReader) appendRow(fields [][]byte) (*engine.DirtyRow, error) {
@@ -91,8 +127,7 @@ func (r *rowReader) appendRow(fields [][]byte) (*engine.DirtyRow, error) {
 			continue
 		}
 		narrowed, err := column.parse(into, text)
-		// Decoders report bad bytes only by putting U+FFFD in their place.
-		if r.encoding != nil && bytes.Contains(text, []byte(string(utf8.RuneError))) {
+		if r.encoding != nil && bytes.Contains(text, []byte(replacement)) {
 			err = fmt.Errorf("the value is not valid %s: set the encoding that it is in", r.encodingName)
 		}
 		if err != nil {

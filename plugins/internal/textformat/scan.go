@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
+
+	"github.com/dray-sync/dray/internal/swar"
 )
 
 // syntax says how text divides into records and fields. A zero byte is unset.
@@ -37,19 +40,23 @@ type flaw struct{ reason string }
 
 func (f *flaw) Error() string { return f.reason }
 
-var errTooLong = errors.New("the line is too long")
+var (
+	errTooLong = errors.New("the line is too long")
+	errHeld    = errors.New("the buffer cannot be refilled while fields are held")
+)
 
 const firstBuffer = 256 << 10
 
 // scanner reads records. Lines with no quote or escape, the usual case, are
 // found and cut by vector searches alone.
 type scanner struct {
-	places []int
 	syntax
 	// fields has the last record, with nil for NULL, and raw its text. Both are
-	// valid until the next call.
+	// valid until the next call, unless held is raised to keep that many fields:
+	// later records then follow those.
 	fields [][]byte
 	raw    []byte
+	held   int
 	// line is where the last record started, from 1; lines have been passed.
 	line, lines int64
 
@@ -97,6 +104,9 @@ func (s *scanner) offset() int64 { return s.base + int64(s.pos) }
 
 // fill reads more, keeping what has not been passed.
 func (s *scanner) fill() error {
+	if s.held > 0 {
+		return errHeld
+	}
 	rest := s.buf[s.pos:]
 	if len(rest) > s.limit {
 		return errTooLong
@@ -159,7 +169,7 @@ func (s *scanner) isComment(line []byte) bool {
 }
 
 // next reads a record. After io.EOF there are no more. After a *flaw or
-// errTooLong the line has been passed, and reading may go on.
+// errTooLong the line has been passed, and reading may go on. After errHeld it has not been passed.
 func (s *scanner) next() error {
 	for {
 		end, err := s.bufferLine()
@@ -186,15 +196,9 @@ func (s *scanner) next() error {
 const shortLine = 8 << 10
 
 func (s *scanner) split(line []byte) {
-	s.fields = s.fields[:0]
+	s.fields = s.fields[:s.held]
 	if len(s.delimiter) == 1 && len(line) <= shortLine {
-		start := 0
-		s.places = appendPlaces(s.places[:0], line, s.delimiter[0])
-		for _, end := range s.places {
-			s.addBare(line[start:end])
-			start = end + 1
-		}
-		s.addBare(line[start:])
+		s.splitAtByte(line)
 		return
 	}
 	for {
@@ -208,11 +212,34 @@ func (s *scanner) split(line []byte) {
 	}
 }
 
-func (s *scanner) addBare(field []byte) {
-	if s.trim && len(field) > 0 && (field[0] <= ' ' || field[len(field)-1] <= ' ') {
+// splitAtByte does what addBare would, with less to look up for each field.
+func (s *scanner) splitAtByte(line []byte) {
+	fields, start, nullLength := s.fields, 0, len(s.null)
+	for base := 0; base <= len(line); base += 64 {
+		ends := swar.Matches(line[base:], s.delimiter[0]) | 1<<(len(line)-base)
+		for ; ends != 0; ends &= ends - 1 {
+			end := base + bits.TrailingZeros64(ends)
+			field := line[start:end]
+			if n := len(field); n == nullLength || n > 0 && (field[0] <= ' ' || field[n-1] <= ' ') {
+				field = s.bare(field)
+			}
+			fields, start = append(fields, field), end+1
+		}
+	}
+	s.fields = fields
+}
+
+func (s *scanner) addBare(field []byte) { s.fields = append(s.fields, s.bare(field)) }
+
+// bare is the value of a field without quotes or escapes.
+func (s *scanner) bare(field []byte) []byte {
+	if s.trim {
 		field = trimBlanks(field)
 	}
-	s.add(field)
+	if s.isNull(field) {
+		return nil
+	}
+	return field
 }
 
 func (s *scanner) add(field []byte) {
