@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -65,7 +66,7 @@ func (h *hiveHook) Fits(target *engine.Target) error {
 	return nil
 }
 
-// partitionColumns reads the part of DESCRIBE that follows its heading.
+// partitionColumns reads the part of DESCRIBE that follows its heading. A missing table is a permanent error.
 func (h *hiveHook) partitionColumns(ctx context.Context, session *hiveserver.Session) (columns []string, err error) {
 	lines, err := session.FirstColumn(ctx, "DESCRIBE "+h.quoted)
 	if engine.IsPermanent(err) {
@@ -81,13 +82,17 @@ func (h *hiveHook) partitionColumns(ctx context.Context, session *hiveserver.Ses
 			break
 		}
 	}
+	return columns, nil
+}
+
+func (h *hiveHook) checkPartitionField(columns []string) error {
 	lower := func(names []string) []string {
 		return slices.Sorted(strings.FieldsSeq(strings.ToLower(strings.Join(names, " "))))
 	}
 	if len(h.PartitionField) > 0 && !slices.Equal(lower(columns), lower(h.PartitionField)) {
-		return nil, engine.BadKey("partitionField", "lists %s, but %s is partitioned by (%s): correct one", strings.Join(h.PartitionField, ", "), h.Table, strings.Join(columns, ", "))
+		return engine.BadKey("partitionField", "lists %s, but %s is partitioned by (%s): correct one", strings.Join(h.PartitionField, ", "), h.Table, strings.Join(columns, ", "))
 	}
-	return columns, nil
+	return nil
 }
 
 // locate gives a folder's file system as Hive knows it, and the steps of its path.
@@ -134,10 +139,11 @@ func (h *hiveHook) Check(ctx context.Context, env *engine.Env, target *engine.Ta
 	}
 	defer session.Close()
 	columns, err := h.partitionColumns(ctx, session)
-	switch {
-	case engine.IsPermanent(err) && h.CreateTable:
+	if engine.IsPermanent(err) && h.CreateTable {
 		sql, err := h.createSQL(target)
 		return "the table is missing, and is made by: " + sql, err
+	}
+	switch err := cmp.Or(err, h.checkPartitionField(columns)); {
 	case err != nil:
 		return "", err
 	case len(columns) == 0:
@@ -171,7 +177,7 @@ func (h *hiveHook) Call(ctx context.Context, env *engine.Env, call *engine.HookC
 			columns, err = h.partitionColumns(ctx, session)
 		}
 	}
-	switch {
+	switch err := cmp.Or(err, h.checkPartitionField(columns)); {
 	case err != nil:
 		return err
 	case len(columns) == 0:

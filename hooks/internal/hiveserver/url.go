@@ -68,10 +68,15 @@ func ParseURL(raw string) (*URL, error) {
 }
 
 func (u *URL) parseHosts(list string) error {
+	defaultPort := "10000"
+	if u.byZooKeeper() {
+		defaultPort = "2181"
+	}
 	for host := range strings.SplitSeq(list, ",") {
-		name, port, err := net.SplitHostPort(strings.TrimSpace(host))
+		host = strings.TrimSpace(host)
+		name, port, err := net.SplitHostPort(host)
 		if err != nil {
-			name, port = strings.TrimSpace(host), map[bool]string{true: "2181", false: "10000"}[u.byZooKeeper()]
+			name, port = strings.Trim(host, "[]"), defaultPort
 		}
 		if _, err := strconv.ParseUint(port, 10, 16); err != nil || name == "" || strings.ContainsAny(name, "@ ") {
 			return fmt.Errorf("must name a server, as in %shost:10000/database", Prefix)

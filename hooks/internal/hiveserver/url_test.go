@@ -9,6 +9,7 @@ import (
 func TestURLsAsUsersHaveThem(t *testing.T) {
 	for raw, want := range map[string]string{
 		"hs2":                                   "[hs2:10000]  map[] map[]",
+		"[::1]/dw":                              "[[::1]:10000] dw map[] map[]",
 		"[::1]:10001/dw;SSL=true;":              "[[::1]:10001] dw map[ssl:true] map[]",
 		"a,b:1/;serviceDiscoveryMode=zookeeper": "[a:2181 b:1]  map[servicediscoverymode:zookeeper] map[]",
 		"h/dw;password=a=b?hive.server2.transport.mode=http;tez.queue.name=etl#x=1": "[h:10000] dw map[password:a=b transportmode:http] " +
