@@ -35,7 +35,8 @@ func (r *run) leadChild(ctx context.Context, id, name string, s job.Submission, 
 		return record, err
 	}
 	defer claim.Release()
-	child := &run{config: r.config, bus: r.bus, claim: claim, record: record, log: r.config.Log.With("run", id), share: r.share, observe: observe}
+	child := newRun(r.config, claim, record)
+	child.share, child.observe = r.share, observe
 	if record.Round < r.record.Resumes && record.State != messages.RunSucceeded {
 		child.record.Round = r.record.Resumes
 		child.record.Reopen()

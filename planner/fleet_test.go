@@ -32,6 +32,8 @@ type fleet struct {
 	table  *enginetest.Memory
 	// onStep, if set, is called in each of the writer's steps.
 	onStep func(ctx context.Context, name string, run *engine.Run) error
+	// retention is that of the planners that are added from now on.
+	retention time.Duration
 
 	mu    sync.Mutex
 	steps []string
@@ -97,6 +99,7 @@ func (f *fleet) addPlanner() member {
 	bus := f.connect()
 	p, err := planner.New(f.Context(), planner.Config{
 		Bus: bus, Loader: f.loader(), Groups: []string{"default"}, Lock: bus.Lock, Log: slog.New(slog.DiscardHandler), Stdout: io.Discard,
+		Retention: f.retention,
 	})
 	f.check(err)
 	return f.start(bus, p.Run)
@@ -111,11 +114,15 @@ func (f *fleet) addExecutor(channels int) member {
 	return f.start(bus, e.Run)
 }
 
-func (f *fleet) submit(setting string) string {
+const memoryEntry = `{reader: {name: "memoryreader"}, writer: {name: "memorywriter"}}`
+
+func (f *fleet) submit(setting string) string { return f.submitContent(setting, memoryEntry) }
+
+func (f *fleet) submitContent(setting, content string) string {
 	id := rand.Text()
 	f.check(f.client.Submit(f.Context(), id, "test", "default", job.Submission{Job: job.File{Name: "job.json", Text: `{
 		core: {container: {task: {failOver: {retryIntervalInMsec: 1}}}}, setting: {speed: {channel: 3}, ` + setting + `},
-		content: [{reader: {name: "memoryreader"}, writer: {name: "memorywriter"}}]}`}}))
+		content: [` + content + `]}`}}))
 	return id
 }
 
@@ -140,6 +147,13 @@ func (f *fleet) run(setting string, want messages.RunState) messages.Status {
 	p := f.addPlanner()
 	defer p.stop()
 	return f.await(f.submit(setting), want)
+}
+
+// until polls for what no event tells of.
+func (f *fleet) until(done func() bool) {
+	for !done() {
+		time.Sleep(5 * time.Millisecond)
+	}
 }
 
 func (f *fleet) wantSteps(want ...string) {

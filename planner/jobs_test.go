@@ -177,6 +177,28 @@ func TestBackfillKeepsToItsConcurrency(t *testing.T) {
 	c.wantRuns("01T00:00:00 02T00:00:00 03T00:00:00")
 }
 
+func TestTheJobAfterGetsNoSecretOfATrigger(t *testing.T) {
+	c := newCalendar(t, `schedule: {}`)
+	c.check(c.put("next", `schedule: {disabled: true}, triggers: [{after: "j"}]`, false))
+	c.addExecutor(1)
+	c.addPlanner()
+	_, err := c.jobs.Fire(t.Context(), "j", messages.Firing{
+		Cause: messages.Cause{Kind: messages.ByTrigger}, Variables: map[string]string{"day": "monday", "password": "hush"},
+	})
+	c.check(err)
+	var got map[string]string
+	c.until(func() bool {
+		c.check(c.client.Bus.EachFiring(t.Context(), "next", messages.AnyLane, func(f messages.Firing) bool {
+			got = planner.Submission(job.Submission{Variables: map[string]string{"password": "own"}}, f).Variables
+			return false
+		}))
+		return got != nil
+	})
+	if got["day"] != "monday" || got["password"] != "own" {
+		t.Errorf("the job after would run with %v", got)
+	}
+}
+
 func TestPutRefusesWithTheReason(t *testing.T) {
 	c := newCalendar(t, `triggers: [{after: "k"}]`)
 	c.check(c.put("j", `triggers: [{after: "k"}]`, false))

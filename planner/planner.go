@@ -120,11 +120,10 @@ func (p *Planner) take(ctx context.Context, id string, ack func()) {
 	}
 	if err == nil {
 		defer claim.Release()
-		r := &run{config: &p.config, bus: p.config.Bus, claim: claim, record: record, log: log}
 		if record.Term > 1 && !record.State.Final() && record.Resuming == "" {
 			log.Info("run taken over", "state", record.State)
 		}
-		err = r.leadWhileHeld(ctx)
+		err = newRun(&p.config, claim, record).leadWhileHeld(ctx)
 	}
 	if err != nil && !errors.Is(err, messages.ErrTaken) && ctx.Err() == nil {
 		log.Warn("left the run to be taken over", "error", err)

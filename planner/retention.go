@@ -21,7 +21,7 @@ func (p *Planner) expire(ctx context.Context, group string) {
 		ids, err := p.config.Bus.EndedBefore(ctx, group, limit)
 		for _, id := range ids {
 			patience, cancel := context.WithTimeout(ctx, discardTimeout)
-			err = errors.Join(err, discard(patience, &p.config, id, limit))
+			err = errors.Join(err, p.expireRun(patience, id, limit))
 			cancel()
 		}
 		err = errors.Join(err, p.config.Bus.ForgetUnsubmitted(ctx, limit.Add(-time.Minute)), p.config.Bus.ForgetFirings(ctx, limit.Add(-time.Hour)))
@@ -31,50 +31,70 @@ func (p *Planner) expire(ctx context.Context, group string) {
 	}
 }
 
-// Discard removes a run that no planner leads, with its ledger rows and staged files. It calls no hook.
-func Discard(ctx context.Context, config Config, id string) error {
-	return discard(ctx, config.withDefaults(), id, time.Time{})
+// expireRun leaves a run alone that has been resumed since it was listed.
+func (p *Planner) expireRun(ctx context.Context, id string, limit time.Time) error {
+	return p.config.unlessHeld(ctx, id, func(r *run) error {
+		if !r.record.State.Final() || r.record.Ended.After(limit) {
+			return nil
+		}
+		// A target that is gone for good must not keep the run for ever.
+		return r.discard(ctx, r.record.Ended.Before(limit.Add(-p.config.Retention)))
+	})
 }
 
-// discard leaves a run alone unless it ended before the limit, if there is one.
-func discard(ctx context.Context, config *Config, id string, limit time.Time) error {
-	claim, record, err := config.Bus.ClaimRun(ctx, id)
+// Discard removes a run that no planner leads, with its ledger rows and staged files. It calls no hook.
+func Discard(ctx context.Context, config Config, id string) error {
+	return config.withDefaults().unlessHeld(ctx, id, func(r *run) error { return r.discard(ctx, false) })
+}
+
+// unlessHeld claims a run during use, and does nothing if a planner has it or it is gone.
+func (c *Config) unlessHeld(ctx context.Context, id string, use func(*run) error) error {
+	claim, record, err := c.Bus.ClaimRun(ctx, id)
 	if errors.Is(err, messages.ErrTaken) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	defer claim.Release()
-	if !limit.IsZero() && (!record.State.Final() || record.Ended.After(limit)) {
-		return nil
-	}
-	r := &run{config: config, bus: config.Bus, claim: claim, record: record, log: config.Log.With("run", id)}
+	return use(newRun(c, claim, record))
+}
+
+// discard removes the run and its children: with force, even if their targets cannot be cleared.
+func (r *run) discard(ctx context.Context, force bool) error {
+	id := r.record.ID
 	// From here on it cannot be resumed, so its ledger rows may go.
 	r.record.Expired = true
 	if err := r.save(ctx); err != nil {
 		return err
 	}
-	err = r.clearTarget(ctx)
-	for _, child := range record.Children() {
-		err = errors.Join(err, discard(ctx, config, child, time.Time{}))
+	err := r.clearTarget(ctx)
+	if err != nil && force {
+		r.config.Log.Warn("gave up clearing an old run's ledger rows and staged files", "run", id, "error", err)
+		err = nil
+	}
+	// Children are in no index, so the run must outlast them.
+	for _, child := range r.record.Children() {
+		err = errors.Join(err, r.config.unlessHeld(ctx, child, func(child *run) error { return child.discard(ctx, force) }))
 	}
 	if err != nil {
-		// A target that is gone for good must not keep the run for ever.
-		if limit.IsZero() || record.Ended.After(limit.Add(-config.Retention)) {
-			return fmt.Errorf("run %s: %w", id, err)
-		}
-		config.Log.Warn("gave up clearing an old run's ledger rows and staged files", "run", id, "error", err)
+		return fmt.Errorf("run %s: %w", id, err)
 	}
-	err = config.Shelf.Change(ctx, WrotePrefix+record.Footprint, func(latest string) string {
-		if latest == id {
+	if err := r.forgetFootprint(ctx); err != nil {
+		return err
+	}
+	return r.bus.ForgetRun(ctx, r.record)
+}
+
+func (r *run) forgetFootprint(ctx context.Context) error {
+	if r.record.Footprint == "" {
+		return nil
+	}
+	return r.config.Shelf.Change(ctx, WrotePrefix+r.record.Footprint, func(latest string) string {
+		if latest == r.record.ID {
 			return ""
 		}
 		return latest
 	})
-	if err != nil && record.Footprint != "" {
-		return err
-	}
-	return config.Bus.ForgetRun(ctx, record)
 }
 
 func (r *run) clearTarget(ctx context.Context) error {

@@ -41,6 +41,10 @@ type run struct {
 	observe func(messages.Status)
 }
 
+func newRun(config *Config, claim *messages.Claim[messages.Run], record messages.Run) *run {
+	return &run{config: config, bus: config.Bus, claim: claim, record: record, log: config.Log.With("run", record.ID)}
+}
+
 // verdict marks an error as the run's own, which ends it. Any other error is
 // trouble with NATS or the lease, and leaves the run to the next planner.
 type verdict struct{ error }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/messages"
@@ -75,6 +76,53 @@ func TestFaults(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAfterAResumeADeadlockAgainSpendsNoAttempt(t *testing.T) {
+	f := newFleet(t, 3)
+	var tries atomic.Int32
+	f.table.BeforeRow = func(_ context.Context, row int) error {
+		// Beside the others, then alone, and then once after the resume.
+		if row == 1 && tries.Add(1) <= 3 {
+			return engine.ErrContended
+		}
+		return nil
+	}
+	id := f.run("retry: {attempts: 1}", messages.RunFailed).ID
+	f.check(f.client.Bus.Reopen(t.Context(), id))
+	f.addPlanner()
+	f.await(id, messages.RunSucceeded)
+}
+
+func TestPartsExpireWithTheirRunThoughTheTargetIsGone(t *testing.T) {
+	f := newFleet(t, 1)
+	gone := engine.Permanent(errors.New("gone"))
+	f.table.BeforeRow = func(context.Context, int) error { return gone }
+	f.onStep = func(_ context.Context, name string, _ *engine.Run) error {
+		if name == "release" {
+			return gone
+		}
+		return nil
+	}
+	f.addExecutor(2)
+	first := f.addPlanner()
+	id := f.submitContent("allContent: true", memoryEntry+","+memoryEntry)
+	f.await(id, messages.RunFailed)
+	first.stop()
+
+	isKept := func(id string) bool {
+		_, err := f.client.Bus.Run(t.Context(), id)
+		return !errors.Is(err, messages.ErrNotFound)
+	}
+	part := messages.ChildID(id, messages.PartChild, 1)
+	if !isKept(part) {
+		t.Fatal("the part has no record")
+	}
+	f.retention = 100 * time.Millisecond
+	f.addPlanner()
+	if f.until(func() bool { return !isKept(id) }); isKept(part) {
+		t.Error("the part outlives its run")
 	}
 }
 

@@ -83,13 +83,26 @@ func (r *run) queueSequel(ctx context.Context) error {
 		}
 		return err
 	}
+	return r.fireFollowers(ctx, next)
+}
+
+// fireFollowers starts the jobs that come after this one, with its time and its variables but for secrets.
+func (r *run) fireFollowers(ctx context.Context, f messages.Firing) error {
 	followers, err := r.config.catalog.after(ctx, r.record.Job)
-	next.Cause.Kind, next.Inherited = messages.ByJob, r.job.GivenVariables()
-	maps.DeleteFunc(next.Inherited, func(name, _ string) bool { return name == job.ShardVariable || name == "HADOOP_USER_NAME" })
+	if err != nil {
+		return err
+	}
+	f.Cause.Kind, f.Inherited = messages.ByJob, r.job.GivenVariables()
+	maps.DeleteFunc(f.Inherited, func(name, _ string) bool { return name == job.ShardVariable || name == "HADOOP_USER_NAME" })
+	public := r.job.PublicVariables()
+	maps.DeleteFunc(f.Variables, func(name, _ string) bool {
+		_, isPublic := public[name]
+		return !isPublic
+	})
 	for _, name := range followers {
-		if _, err := js.Fire(ctx, name, next); err != nil && !errors.Is(err, ErrNoJob) {
+		if _, err := (Jobs{Bus: r.bus}).Fire(ctx, name, f); err != nil && !errors.Is(err, ErrNoJob) {
 			return err
 		}
 	}
-	return err
+	return nil
 }

@@ -28,9 +28,10 @@ func TestALargeRunDoesNotStarveASmallOne(t *testing.T) {
 	first := f.submit("speed: {channel: 200}")
 	<-begun
 	second := f.submit("")
-	for err := messages.ErrNotFound; err != nil; _, err = f.client.Bus.Task(t.Context(), second, 1) {
-		time.Sleep(time.Millisecond)
-	}
+	f.until(func() bool {
+		_, err := f.client.Bus.Task(t.Context(), second, 1)
+		return err == nil
+	})
 	close(secondQueued)
 	f.await(first, messages.RunSucceeded)
 	f.await(second, messages.RunSucceeded)
