@@ -30,7 +30,7 @@ func (b *Bus) Backlogs(ctx context.Context) (map[string]Backlog, error) {
 		{b.tasks, taskSubjects, func(l *Backlog) { l.Tasks++ }},
 		{b.calls, callSubjects, func(l *Backlog) { l.Calls++ }},
 	} {
-		rests, err := bucket{js: b.js, stream: source.stream}.list(ctx, source.prefix)
+		rests, err := listSubjects(ctx, b.js, source.stream, source.prefix)
 		if err != nil {
 			return nil, err
 		}

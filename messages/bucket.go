@@ -3,31 +3,18 @@ package messages
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// ErrNotFound means that there is no such run or task.
+// ErrNotFound means that there is no such record, or that no ticket came.
 var ErrNotFound = errors.New("not found")
 
-var (
-	errConflict = errors.New("changed meanwhile")
-	// errUnchanged spares [upsert] a write.
-	errUnchanged = errors.New("unchanged")
-)
-
-const (
-	requestTimeout = 3 * time.Second
-	// outagePatience is how long a call waits for NATS to come back.
-	outagePatience = time.Minute
-	outagePause    = 200 * time.Millisecond
-)
+var errConflict = errors.New("changed meanwhile")
 
 // bucket is a KV bucket, used through its stream: the KV client reads from any
 // replica, which may be stale, and leaves a marker for every deleted key.
@@ -46,40 +33,6 @@ func bucketConfig(name string, ttl time.Duration, storage jetstream.StorageType)
 
 func newBucket(js jetstream.JetStream, stream jetstream.Stream) bucket {
 	return bucket{js: js, stream: stream, prefix: strings.TrimSuffix(stream.CachedInfo().Config.Subjects[0], ">")}
-}
-
-// persist repeats a request while NATS is unreachable or has no leader.
-func persist(ctx context.Context, request func(context.Context) error) error {
-	giveUp := time.Now().Add(outagePatience)
-	for {
-		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
-		err := request(attempt)
-		cancel()
-		if err == nil || !isOutage(err) {
-			return err
-		}
-		if time.Now().After(giveUp) {
-			return fmt.Errorf("NATS has not answered for %s: %w", outagePatience, err)
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(outagePause):
-		}
-	}
-}
-
-func isOutage(err error) bool {
-	const unavailable, notLeader, streamOffline jetstream.ErrorCode = 10008, 10009, 10118
-	return hasCode(err, unavailable) || hasCode(err, notLeader) || hasCode(err, streamOffline) || slices.ContainsFunc([]error{
-		context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrReconnectBufExceeded,
-		nats.ErrDisconnected, jetstream.ErrNoStreamResponse,
-	}, func(target error) bool { return errors.Is(err, target) })
-}
-
-func hasCode(err error, code jetstream.ErrorCode) bool {
-	api, ok := errors.AsType[*jetstream.APIError](err)
-	return ok && api.ErrorCode == code
 }
 
 // publishAfter stores a message only if its subject's last is at this
@@ -153,20 +106,25 @@ func (b bucket) has(ctx context.Context, key string) (bool, error) {
 }
 
 // list returns what follows the prefix in each key that has it.
-func (b bucket) list(ctx context.Context, prefix string) (rests []string, err error) {
+func (b bucket) list(ctx context.Context, prefix string) ([]string, error) {
+	return listSubjects(ctx, b.js, b.stream, b.prefix+prefix)
+}
+
+// listSubjects returns, in order, what follows the prefix in each of a stream's subjects that has it.
+func listSubjects(ctx context.Context, js jetstream.JetStream, stream jetstream.Stream, prefix string) (rests []string, err error) {
 	err = persist(ctx, func(ctx context.Context) error {
 		// Info writes to its stream handle, so it needs one of its own.
-		stream, err := b.js.Stream(ctx, b.stream.CachedInfo().Config.Name)
+		own, err := js.Stream(ctx, stream.CachedInfo().Config.Name)
 		if err != nil {
 			return err
 		}
-		info, err := stream.Info(ctx, jetstream.WithSubjectFilter(b.prefix+prefix+">"))
+		info, err := own.Info(ctx, jetstream.WithSubjectFilter(prefix+">"))
 		if err != nil {
 			return err
 		}
 		rests = nil
 		for _, subject := range slices.Sorted(maps.Keys(info.State.Subjects)) {
-			rests = append(rests, strings.TrimPrefix(subject, b.prefix+prefix))
+			rests = append(rests, strings.TrimPrefix(subject, prefix))
 		}
 		return nil
 	})
@@ -179,60 +137,4 @@ func (b bucket) purge(ctx context.Context, pattern string) error {
 
 func purge(ctx context.Context, stream jetstream.Stream, subjects string) error {
 	return persist(ctx, func(ctx context.Context) error { return stream.Purge(ctx, jetstream.WithPurgeSubject(subjects)) })
-}
-
-func load[T any](ctx context.Context, b bucket, key string) (record T, revision uint64, err error) {
-	data, revision, err := b.get(ctx, key)
-	if err != nil {
-		return record, 0, err
-	}
-	record, err = decode[T](data)
-	return record, revision, err
-}
-
-// create stores a record unless its key is taken.
-func create[T any](ctx context.Context, b bucket, key string, record T) error {
-	data, err := encode(record)
-	if err != nil {
-		return err
-	}
-	if _, err := b.swap(ctx, key, data, 0); !errors.Is(err, errConflict) {
-		return err
-	}
-	return nil
-}
-
-// update changes a record by compare-and-swap. change may be called again, even
-// on its own result, and stops the update by returning an error.
-func update[T any](ctx context.Context, b bucket, key string, change func(*T) error) (T, error) {
-	for {
-		record, revision, err := load[T](ctx, b, key)
-		if err != nil {
-			return record, err
-		}
-		if err := change(&record); err != nil {
-			return record, err
-		}
-		data, err := encode(record)
-		if err != nil {
-			return record, err
-		}
-		if _, err := b.swap(ctx, key, data, revision); !errors.Is(err, errConflict) {
-			return record, err
-		}
-	}
-}
-
-// upsert is update, of a record that starts as first.
-func upsert[T any](ctx context.Context, b bucket, key string, first T, change func(*T) error) error {
-	_, err := update(ctx, b, key, change)
-	if errors.Is(err, ErrNotFound) {
-		if err = create(ctx, b, key, first); err == nil {
-			_, err = update(ctx, b, key, change)
-		}
-	}
-	if errors.Is(err, errUnchanged) {
-		return nil
-	}
-	return err
 }

@@ -24,7 +24,7 @@ type Call struct {
 	// Done counts the steps that need not be made again.
 	Done int `json:"done,omitempty"`
 
-	// The rest is of the latest attempt.
+	// The rest is of the latest attempt. Outage is how long its fault is expected to last.
 	Fault    Fault         `json:"fault,omitempty"`
 	Error    string        `json:"error,omitempty"`
 	Outage   time.Duration `json:"outage,omitempty"`

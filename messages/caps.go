@@ -3,7 +3,6 @@ package messages
 import (
 	"context"
 	"encoding/hex"
-	"errors"
 	"slices"
 )
 
@@ -14,21 +13,19 @@ type Caps map[string]int
 
 // Caps reads what [Bus.SetCap] has set.
 func (b *Bus) Caps(ctx context.Context) (Caps, error) {
-	caps, _, err := load[Caps](ctx, b.state, capsKey)
-	if errors.Is(err, ErrNotFound) {
-		err = nil
-	}
+	caps, _, err := loadOrZero[Caps](ctx, b.state, capsKey)
 	return caps, err
 }
 
 // SetCap caps a source, or with zero lifts its cap.
 func (b *Bus) SetCap(ctx context.Context, source string, channels int) error {
-	return upsert(ctx, b.state, capsKey, Caps{}, func(caps *Caps) error {
+	_, err := upsert(ctx, b.state, capsKey, Caps{}, func(caps *Caps) error {
 		if (*caps)[source] = channels; channels == 0 {
 			delete(*caps, source)
 		}
 		return nil
 	})
+	return err
 }
 
 // Usage is who has a capped source's channels. It is a record and not a lease,
@@ -51,17 +48,14 @@ func usageKey(source string) string { return "usage." + hex.EncodeToString([]byt
 
 // Usage reads who has a source's channels.
 func (b *Bus) Usage(ctx context.Context, source string) (Usage, error) {
-	usage, _, err := load[Usage](ctx, b.state, usageKey(source))
-	if errors.Is(err, ErrNotFound) {
-		err = nil
-	}
+	usage, _, err := loadOrZero[Usage](ctx, b.state, usageKey(source))
 	return usage, err
 }
 
 // UseSource records that a run holds this many of a source's channels. With a
 // limit above zero it asks for one more, and queues for it if it is not granted.
 func (b *Bus) UseSource(ctx context.Context, source, run string, held, limit int) (granted bool, err error) {
-	err = upsert(ctx, b.state, usageKey(source), Usage{Held: map[string]int{}}, func(u *Usage) error {
+	_, err = upsert(ctx, b.state, usageKey(source), Usage{Held: map[string]int{}}, func(u *Usage) error {
 		before, waited := u.Held[run], slices.Contains(u.Waiting, run)
 		u.Held[run] = held
 		if !waited {

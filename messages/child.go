@@ -25,6 +25,14 @@ func RootOf(id string) string {
 	return root
 }
 
+// refuseChild is nil unless the id is a child's, which cannot be told by itself to resume or cancel.
+func refuseChild(id, verb string) error {
+	if root := RootOf(id); root != id {
+		return fmt.Errorf("run %s is part of run %s: %s that", id, root, verb)
+	}
+	return nil
+}
+
 // IsChild reports whether the run has a parent.
 func (s Status) IsChild() bool { return RootOf(s.ID) != s.ID }
 

@@ -8,7 +8,7 @@ import (
 )
 
 // Events are not stored: each repeats what a record says or soon will, so a
-// lost one costs only time. Subjects go on with the run.
+// lost one costs only time. Each subject ends with the run's id.
 const (
 	eventSubjects  = "dray.events."
 	statusSubjects = "dray.status."
@@ -18,7 +18,7 @@ const (
 )
 
 // Event is an executor's report on an attempt: when it starts, as it goes, and
-// once its outcome is in the task's record.
+// once its outcome is in the task's record. A hook service sends one with Task -1.
 type Event struct {
 	Task   int       `json:"task"`
 	Term   int       `json:"term"`

@@ -43,7 +43,7 @@ type Firing struct {
 	// Run is the id of its run, or the start of its shards' ids.
 	Run   string `json:"run"`
 	Cause Cause  `json:"cause"`
-	// Variables are as trusted as -p, and Inherited too, but those yield to the job's own. Event is not.
+	// Variables override the job's own, and Inherited yield to them; both are as trusted as -p. Event is untrusted.
 	Variables map[string]string `json:"variables,omitempty"`
 	Inherited map[string]string `json:"inherited,omitempty"`
 	Event     map[string]string `json:"event,omitempty"`
@@ -81,11 +81,11 @@ func (f Firing) waitingKey(job string) string {
 
 // seenKey keeps files apart, which are remembered for as long as their job is stored.
 func (f Firing) seenKey(job string) string {
-	shelf := "recent"
+	kind := "recent"
 	if f.Cause.Kind == ByFile {
-		shelf = "file"
+		kind = "file"
 	}
-	return "seen." + shelf + "." + KeyOf(job) + "." + KeyOf(f.Key)
+	return "seen." + kind + "." + KeyOf(job) + "." + KeyOf(f.Key)
 }
 
 // QueueFiring puts a firing in its job's queue, unless its key is known. It returns the run that the key stands for.

@@ -3,7 +3,6 @@ package messages
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"time"
 
@@ -49,9 +48,10 @@ type Rules struct {
 	Subjects      []string `json:"subjects,omitempty"`
 	After         []string `json:"after,omitempty"`
 	Files         []string `json:"files,omitempty"`
-	Declared      []string `json:"declared,omitempty"`
-	Times         []string `json:"times,omitempty"`
-	Incremental   bool     `json:"incremental,omitempty"`
+	// Declared names the variables that an event may fill, and Times the time variables that the job uses.
+	Declared    []string `json:"declared,omitempty"`
+	Times       []string `json:"times,omitempty"`
+	Incremental bool     `json:"incremental,omitempty"`
 }
 
 // Revision is one version of a stored job.
@@ -74,7 +74,7 @@ type Outcome struct {
 type Active struct {
 	Run    string `json:"run"`
 	Shards int    `json:"shards"`
-	// Values is the same for firings that must not overlap, however many may.
+	// Values is a digest of its variables. Two firings with the same never overlap, whatever maxConcurrentRuns allows.
 	Values   string    `json:"values"`
 	Admitted time.Time `json:"admitted"`
 	// Starting is set until all the runs are submitted.
@@ -114,22 +114,13 @@ func (b *Bus) StoredJob(ctx context.Context, name string) (StoredJob, error) {
 // ChangeJob changes a job, which change gets with no Revisions if there is none.
 // change may be called again, even on its own result, and says whether to write.
 func (b *Bus) ChangeJob(ctx context.Context, name string, change func(*StoredJob) (bool, error)) (StoredJob, error) {
-	for {
-		job, revision, err := load[StoredJob](ctx, b.state, jobKey(name))
-		if err != nil && !errors.Is(err, ErrNotFound) {
-			return job, err
+	return upsert(ctx, b.state, jobKey(name), StoredJob{}, func(job *StoredJob) error {
+		write, err := change(job)
+		if err == nil && !write {
+			return errUnchanged
 		}
-		if write, err := change(&job); !write || err != nil {
-			return job, err
-		}
-		data, err := encode(job)
-		if err != nil {
-			return job, err
-		}
-		if _, err := b.state.swap(ctx, jobKey(name), data, revision); !errors.Is(err, errConflict) {
-			return job, err
-		}
-	}
+		return err
+	})
 }
 
 // RemoveJob removes a job with its revisions and the firings that wait.

@@ -74,12 +74,7 @@ func (l *lease) keep(verify func(context.Context) error) {
 	// before the server would let another take over.
 	trust := l.bus.lease * 9 / 10
 	renewed := time.Now()
-	for {
-		select {
-		case <-l.ctx.Done():
-			return
-		case <-time.After(l.bus.lease / 4):
-		}
+	for pause(l.ctx, l.bus.lease/4) {
 		started := time.Now()
 		ctx, cancel := context.WithDeadline(l.ctx, renewed.Add(trust))
 		err := l.write(ctx)
@@ -118,15 +113,13 @@ func (b *Bus) Lock(ctx context.Context, name string) (unlock func(), err error) 
 
 // waitFor takes a lease once it is free.
 func (b *Bus) waitFor(ctx context.Context, key string) (*lease, error) {
-	const pause = 50 * time.Millisecond
+	const poll = 50 * time.Millisecond
 	for {
 		if l, err := b.acquire(ctx, key, nil); !errors.Is(err, ErrTaken) {
 			return l, err
 		}
-		select {
-		case <-ctx.Done():
+		if !pause(ctx, poll) {
 			return nil, ctx.Err()
-		case <-time.After(pause):
 		}
 	}
 }

@@ -71,7 +71,7 @@ func (b *Bus) Join(ctx context.Context, group string, answer func(Probe) ProbeRe
 
 // stayPresent takes the lease again whenever an outage has cost it.
 func (b *Bus) stayPresent(ctx context.Context, key string, presence *lease) {
-	for ctx.Err() == nil {
+	for {
 		if presence != nil {
 			select {
 			case <-ctx.Done():
@@ -79,15 +79,10 @@ func (b *Bus) stayPresent(ctx context.Context, key string, presence *lease) {
 			}
 			presence.release()
 		}
-		select {
-		case <-ctx.Done():
+		if !pause(ctx, outagePause) {
 			return
-		case <-time.After(outagePause):
-			presence, _ = b.acquire(ctx, key, nil)
 		}
-	}
-	if presence != nil {
-		presence.release()
+		presence, _ = b.acquire(ctx, key, nil) // The next round tries again.
 	}
 }
 

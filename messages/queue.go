@@ -11,7 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Subjects go on with the group and the run, and then with a task's index or a call's name.
+// A ticket's subject is one of these, then the group, the run, and any task's index or call's name.
 const (
 	runSubjects  = "dray.runs."
 	taskSubjects = "dray.tasks."
@@ -131,10 +131,7 @@ func (q *Queue) Serve(ctx context.Context, busy chan struct{}, wait time.Duratio
 		<-busy
 		if !errors.Is(err, ErrNotFound) {
 			log.Warn("cannot pull work", "error", err)
-			select {
-			case <-ctx.Done():
-			case <-time.After(time.Second):
-			}
+			pause(ctx, time.Second)
 		}
 	}
 }

@@ -10,8 +10,8 @@ import (
 // Reopen hands a run back to the planners, to do what it has left. It waits
 // until no planner holds the run, and leaves one that succeeded as it is.
 func (b *Bus) Reopen(ctx context.Context, id string) error {
-	if RootOf(id) != id {
-		return fmt.Errorf("run %s is part of run %s: resume that", id, RootOf(id))
+	if err := refuseChild(id, "resume"); err != nil {
+		return err
 	}
 	// The planner that ended the run may still be closing it.
 	held, err := b.waitFor(ctx, runKey(id))
@@ -32,7 +32,7 @@ func (b *Bus) Reopen(ctx context.Context, id string) error {
 func (r Run) WhyNotResume() error {
 	switch {
 	case r.IsChild():
-		return fmt.Errorf("run %s is part of run %s: resume that", r.ID, RootOf(r.ID))
+		return refuseChild(r.ID, "resume")
 	case r.State == RunSucceeded:
 		return fmt.Errorf("run %s has succeeded, so it has nothing to resume", r.ID)
 	case r.Expired:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
 	"regexp"
 	"strings"
 	"time"
@@ -192,8 +191,8 @@ func (b *Bus) RequeueOrphans(ctx context.Context, group string) error {
 
 // RequestCancel asks a run's planner, present or future, to cancel it.
 func (b *Bus) RequestCancel(ctx context.Context, id string) error {
-	if RootOf(id) != id {
-		return fmt.Errorf("run %s is part of run %s: cancel that", id, RootOf(id))
+	if err := refuseChild(id, "cancel"); err != nil {
+		return err
 	}
 	if err := create(ctx, b.state, cancelKey(id), Ticket{Run: id}); err != nil {
 		return err

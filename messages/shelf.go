@@ -25,17 +25,14 @@ func (b *Bus) Shelf() Shelf { return busShelf{b.state} }
 type busShelf struct{ state bucket }
 
 func (s busShelf) Get(ctx context.Context, key string) (string, error) {
-	value, _, err := load[string](ctx, s.state, "shelf."+key)
-	if errors.Is(err, ErrNotFound) {
-		err = nil
-	}
+	value, _, err := loadOrZero[string](ctx, s.state, "shelf."+key)
 	return value, err
 }
 
 func (s busShelf) Change(ctx context.Context, key string, change func(string) string) error {
 	for {
-		old, revision, err := load[string](ctx, s.state, "shelf."+key)
-		if err != nil && !errors.Is(err, ErrNotFound) {
+		old, revision, err := loadOrZero[string](ctx, s.state, "shelf."+key)
+		if err != nil {
 			return err
 		}
 		value := change(old)

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -42,7 +41,7 @@ func (b *Bus) KeepSignals(ctx context.Context, job string, subjects []string) er
 		return err
 	}
 	defer unlock()
-	return upsert(ctx, b.state, subjectsKey, map[string][]string{}, func(byJob *map[string][]string) error {
+	_, err = upsert(ctx, b.state, subjectsKey, map[string][]string{}, func(byJob *map[string][]string) error {
 		if (*byJob)[job] = subjects; len(subjects) == 0 {
 			delete(*byJob, job)
 		}
@@ -50,6 +49,7 @@ func (b *Bus) KeepSignals(ctx context.Context, job string, subjects []string) er
 		slices.Sort(all)
 		return persist(ctx, func(ctx context.Context) error { return b.shapeSignalStream(ctx, slices.Compact(all)) })
 	})
+	return err
 }
 
 // shapeSignalStream listens on the subjects, or copies them from a stream that does already, since only one can.

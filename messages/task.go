@@ -52,7 +52,7 @@ type Task struct {
 	// Attempts has the last 20.
 	Attempts []Attempt `json:"attempts,omitempty"`
 
-	// The rest is of the latest attempt.
+	// The rest is of the latest attempt. Outage is how long its fault is expected to last.
 	Executor string          `json:"executor,omitempty"`
 	Fault    Fault           `json:"fault,omitempty"`
 	Error    string          `json:"error,omitempty"`
@@ -147,4 +147,27 @@ func (b *Bus) ReviseTask(ctx context.Context, run string, seen Task, change func
 // TaskHeld reports whether an executor holds the task's lease.
 func (b *Bus) TaskHeld(ctx context.Context, run string, index int) (bool, error) {
 	return b.leases.has(ctx, taskKey(run, index))
+}
+
+// Counts tallies rows, field for field as the engine does.
+type Counts struct {
+	Read       int64 `json:"read"`
+	Written    int64 `json:"written"`
+	Dirty      int64 `json:"dirty"`
+	Filtered   int64 `json:"filtered"`
+	Bytes      int64 `json:"bytes"`
+	DirtyBytes int64 `json:"dirtyBytes"`
+	// UncountedFiles were copied as bytes, and their rows are in no count.
+	UncountedFiles int64 `json:"uncountedFiles,omitempty"`
+	// Transformed counts the rows that passed the transformers or were filtered by them. TransformFailed are among the dirty ones.
+	Transformed     int64 `json:"transformed,omitempty"`
+	TransformFailed int64 `json:"transformFailed,omitempty"`
+}
+
+// DirtyRow is a row that was left out, field for field as the engine has it.
+type DirtyRow struct {
+	Where  string    `json:"where"`
+	Column string    `json:"column,omitempty"`
+	Reason string    `json:"reason"`
+	Values []*string `json:"values"`
 }
