@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/engine/job"
@@ -25,7 +26,7 @@ var errInterrupted = errors.New("told to stop")
 type attempt struct {
 	executor *Executor
 	bus      *messages.Bus
-	run      string
+	runID    string
 	record   messages.Task
 	claim    *messages.Claim[messages.Task]
 	log      *slog.Logger
@@ -37,8 +38,8 @@ type attempt struct {
 	counted messages.Counts
 }
 
-// make runs the task and records its outcome. When working ends, it hands the task back.
-func (a *attempt) make(working context.Context) {
+// run moves the task's rows and records its outcome. When working ends, it hands the task back.
+func (a *attempt) run(working context.Context) {
 	a.publish(messages.TaskRunning)
 	ctx, stop := context.WithCancelCause(a.claim.Context())
 	defer stop(nil)
@@ -46,7 +47,7 @@ func (a *attempt) make(working context.Context) {
 	defer context.AfterFunc(working, interrupt)()
 
 	var outcome engine.Outcome
-	stopListening, err := a.bus.OnStop(a.run, interrupt)
+	stopListening, err := a.bus.OnStop(a.runID, interrupt)
 	if err == nil {
 		outcome, err = a.move(ctx)
 		stopListening()
@@ -67,7 +68,7 @@ func (a *attempt) make(working context.Context) {
 
 func (a *attempt) move(ctx context.Context) (engine.Outcome, error) {
 	var none engine.Outcome
-	run, err := a.bus.Run(ctx, a.run)
+	run, err := a.bus.Run(ctx, a.runID)
 	if err != nil {
 		return none, err
 	}
@@ -88,7 +89,7 @@ func (a *attempt) move(ctx context.Context) (engine.Outcome, error) {
 	}
 	settings := planned.job.Settings
 	a.task = planned.job.Task(planned.plan, env, engine.Attempt{
-		Run: a.run, Task: a.record.Index, Number: a.record.Term, Split: split, Fence: taskFence{a.claim},
+		Run: a.runID, Task: a.record.Index, Number: a.record.Term, Split: split, Fence: taskFence{a.claim},
 	})
 	a.task.BeforeCommit = func(ctx context.Context, counts engine.Counts) error { return a.beforeCommit(ctx, settings, counts) }
 	if settings.Speed() != (engine.Rate{}) {
@@ -108,7 +109,7 @@ func (a *attempt) move(ctx context.Context) (engine.Outcome, error) {
 // beforeCommit holds the task against the error limit. It also stores the dirty
 // rows, since a successor that finds the task committed will not read them again.
 func (a *attempt) beforeCommit(ctx context.Context, settings job.Settings, counts engine.Counts) error {
-	run, err := a.bus.Run(ctx, a.run)
+	run, err := a.bus.Run(ctx, a.runID)
 	if err != nil {
 		return err
 	}
@@ -186,5 +187,25 @@ func (a *attempt) progress() (messages.Counts, messages.Waits) {
 func (a *attempt) publish(state messages.TaskState) {
 	counts, waits := a.progress()
 	a.executor.metrics.advance(&a.counted, counts)
-	a.bus.PublishEvent(a.run, messages.Event{Task: a.record.Index, Term: a.record.Term, State: state, Counts: counts, Waits: waits})
+	a.bus.PublishEvent(a.runID, messages.Event{Task: a.record.Index, Term: a.record.Term, State: state, Counts: counts, Waits: waits})
+}
+
+// warnings is safe for a task that was left behind to add to.
+type warnings struct {
+	mu    sync.Mutex
+	texts []string
+}
+
+func (w *warnings) add(text string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.texts) < maxWarnings {
+		w.texts = append(w.texts, text)
+	}
+}
+
+func (w *warnings) list() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.texts
 }

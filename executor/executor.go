@@ -48,7 +48,7 @@ type Executor struct {
 	leaves []func()
 	// busy holds a token for each channel in use.
 	busy chan struct{}
-	// tasks is less than the tokens, which pulls hold too.
+	// tasks counts those in flight. The tokens cannot, since a waiting pull holds one too.
 	tasks    atomic.Int32
 	draining atomic.Bool
 	started  time.Time
@@ -153,8 +153,8 @@ func (e *Executor) take(ctx context.Context, ticket messages.Ticket, ack func())
 	if ack(); err != nil {
 		return
 	}
-	a := &attempt{executor: e, bus: e.config.Bus, run: ticket.Run, record: record, claim: claim, log: log}
-	a.make(ctx)
+	a := &attempt{executor: e, bus: e.config.Bus, runID: ticket.Run, record: record, claim: claim, log: log}
+	a.run(ctx)
 }
 
 // isolate reports whether the task is still to be tried here, because its process failed before it could claim it.

@@ -3,7 +3,6 @@ package executor
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/dray-sync/dray/engine"
@@ -14,8 +13,6 @@ const (
 	reportEvery = 250 * time.Millisecond
 	// stopPatience is how long a task that was told to stop may take to do so.
 	stopPatience = 10 * time.Second
-	// askAgain is how long a task keeps to its own share of the speed once its planner has not answered.
-	askAgain = 2 * time.Second
 )
 
 // watch runs the task, reports its progress, and ends it if it makes none.
@@ -33,6 +30,7 @@ func (a *attempt) watch(ctx context.Context, stallTimeout time.Duration) (engine
 	}()
 	reports := time.NewTicker(reportEvery)
 	defer reports.Stop()
+	// wanted is the last report before the task was told to stop.
 	last, moved, wanted := a.task.Progress(), time.Now(), time.Now()
 	for {
 		select {
@@ -58,39 +56,4 @@ func (a *attempt) watch(ctx context.Context, stallTimeout time.Duration) (engine
 		}
 		wanted = time.Now()
 	}
-}
-
-// askPlanner makes an [engine.Limits.Ask].
-func (a *attempt) askPlanner() func(context.Context, int, int) (time.Duration, bool) {
-	var silentUntil time.Time
-	return func(ctx context.Context, rows, bytes int) (time.Duration, bool) {
-		if time.Now().Before(silentUntil) {
-			return 0, false
-		}
-		wait, err := a.bus.Spend(ctx, a.run, messages.Spend{Rows: rows, Bytes: bytes})
-		if err != nil {
-			silentUntil = time.Now().Add(askAgain)
-		}
-		return wait, err == nil
-	}
-}
-
-// warnings is safe for a task that was left behind to add to.
-type warnings struct {
-	mu    sync.Mutex
-	texts []string
-}
-
-func (w *warnings) add(text string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if len(w.texts) < maxWarnings {
-		w.texts = append(w.texts, text)
-	}
-}
-
-func (w *warnings) list() []string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.texts
 }

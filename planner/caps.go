@@ -12,8 +12,8 @@ import (
 // lookAhead is how many tasks may be passed over to find one whose source has room.
 const lookAhead = 64
 
-// capped returns the tightest of the caps that name a split's server, by host or by host and port.
-func capped(caps messages.Caps, url string) (source string) {
+// tightestCap returns the source with the lowest of the caps that name a split's server, by host or by host and port, or "".
+func tightestCap(caps messages.Caps, url string) (source string) {
 	_, rest, _ := strings.Cut(strings.ToLower(url), "://")
 	addresses, _, _ := strings.Cut(rest, "/")
 	for address := range strings.SplitSeq(addresses, ",") {
@@ -30,7 +30,7 @@ func capped(caps messages.Caps, url string) (source string) {
 // sources holds a run's tasks to the operator's caps.
 type sources struct {
 	caps messages.Caps
-	// booked has, for each source that the run has a claim on, the channels that are on record.
+	// booked has, for each source that the run has a claim on, the channels that are on record, or -1 if not known.
 	booked map[string]int
 	// full has the sources that the run queues for.
 	full map[string]bool
@@ -38,16 +38,16 @@ type sources struct {
 
 func (d *dispatcher) holding(source string) (tasks int) {
 	for index := range d.inFlight {
-		if capped(d.sources.caps, d.splits[index].Host) == source {
+		if tightestCap(d.sources.caps, d.splits[index].Host) == source {
 			tasks++
 		}
 	}
 	return tasks
 }
 
-// admit reports whether a task may go in flight, and if so books its channel.
-func (d *dispatcher) admit(ctx context.Context, index int) (bool, error) {
-	source := capped(d.sources.caps, d.splits[index].Host)
+// bookSource reports whether a task's source has room for it, and if so books a channel there.
+func (d *dispatcher) bookSource(ctx context.Context, index int) (bool, error) {
+	source := tightestCap(d.sources.caps, d.splits[index].Host)
 	if source == "" || d.sources.full[source] {
 		return source == "", nil
 	}

@@ -67,14 +67,21 @@ func (c *catalog) forget(gone messages.StoredJob) {
 	}
 }
 
-func (c *catalog) matching(matches func(*listed) bool) (found []messages.StoredJob) {
+// each holds the lock, so visit may change a job's entry.
+func (c *catalog) each(visit func(*listed)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, l := range c.jobs {
+		visit(l)
+	}
+}
+
+func (c *catalog) matching(matches func(*listed) bool) (found []messages.StoredJob) {
+	c.each(func(l *listed) {
 		if matches(l) {
 			found = append(found, l.StoredJob)
 		}
-	}
+	})
 	return found
 }
 

@@ -25,14 +25,13 @@ type dispatcher struct {
 	channels int
 	weights  weights
 
-	// A task is in exactly one of these four.
-	fresh []int
-	// reset has the records of the fresh tasks that were queued before the run was resumed.
-	reset map[int]messages.Task
-	// lonely tasks deadlocked, and wait to run alone.
+	// A task is in exactly one of these four. The lonely deadlocked, and wait to run alone.
+	fresh    []int
 	lonely   []messages.Task
 	inFlight map[int]*flight
 	done     map[int]engine.Outcome
+	// reset has the records of the fresh tasks that were queued before the run was resumed.
+	reset map[int]messages.Task
 
 	doneCounts engine.Counts
 	doneWaits  messages.Waits
@@ -73,8 +72,8 @@ func interleave(splits []engine.Split) []int {
 	return order
 }
 
-// recover takes over the tasks that earlier planners dispatched.
-func (d *dispatcher) recover(ctx context.Context) error {
+// adopt takes over the tasks that earlier planners dispatched.
+func (d *dispatcher) adopt(ctx context.Context) error {
 	known := map[int]bool{}
 	err := d.bus.EachTask(ctx, d.record.ID, func(task messages.Task) bool {
 		if task.State == messages.TaskStopped && task.Fault == messages.FaultReset {
@@ -108,7 +107,7 @@ func (d *dispatcher) dispatch(ctx context.Context) error {
 		return err
 	}
 	defer stopSharing()
-	defer d.share.hold(d, -1)
+	defer d.share.leave(d)
 	sweeps, statuses := time.NewTicker(sweepEvery), time.NewTicker(statusEvery)
 	defer sweeps.Stop()
 	defer statuses.Stop()
@@ -156,8 +155,8 @@ func (d *dispatcher) topUp(ctx context.Context) error {
 	d.sources.full = map[string]bool{}
 	for at := 0; at < min(len(d.fresh), lookAhead) && len(d.inFlight) < d.channels && unclaimed < maxUnclaimed && d.share.take(d); {
 		index := d.fresh[at]
-		admitted, err := d.admit(ctx, index)
-		if admitted {
+		booked, err := d.bookSource(ctx, index)
+		if booked {
 			copy(d.fresh[1:], d.fresh[:at])
 			d.fresh, unclaimed = d.fresh[1:], unclaimed+1
 			err = d.launch(ctx, index)
@@ -170,8 +169,8 @@ func (d *dispatcher) topUp(ctx context.Context) error {
 	}
 	if len(d.inFlight) == 0 && len(d.lonely) > 0 && len(d.fresh) == 0 && d.share.take(d) {
 		task := d.lonely[0]
-		admitted, err := d.admit(ctx, task.Index)
-		if admitted {
+		booked, err := d.bookSource(ctx, task.Index)
+		if booked {
 			d.lonely, err = d.lonely[1:], d.requeue(ctx, task)
 		}
 		if err != nil {

@@ -207,7 +207,7 @@ func (js Jobs) setDisabled(stored *messages.StoredJob, disabled bool) {
 	stored.Disabled = disabled
 }
 
-// change is of a job that exists.
+// change is [messages.Bus.ChangeJob], but fails with [ErrNoJob] rather than make a job.
 func (js Jobs) change(ctx context.Context, name string, change func(*messages.StoredJob) (bool, error)) (messages.StoredJob, error) {
 	return js.Bus.ChangeJob(ctx, name, func(stored *messages.StoredJob) (bool, error) {
 		if len(stored.Revisions) == 0 {

@@ -58,11 +58,14 @@ func (js Jobs) listing(stored messages.StoredJob, waiting map[string]int) JobLis
 		Cron: rules.Cron, Variables: rules.Declared, Shards: rules.Shards, Waiting: waiting[messages.KeyOf(stored.Name)], Missed: stored.Missed,
 		Trouble: stored.Trouble, Last: stored.Last, Succeeded: stored.Succeeded,
 	}
-	for i, triggers := range [][]string{rules.Subjects, rules.Files, rules.After} {
+	list := func(kind messages.CauseKind, triggers []string) {
 		for _, trigger := range triggers {
-			l.Triggers = append(l.Triggers, [...]string{"subject ", "file ", "after "}[i]+trigger)
+			l.Triggers = append(l.Triggers, string(kind)+" "+trigger)
 		}
 	}
+	list(messages.BySubject, rules.Subjects)
+	list(messages.ByFile, rules.Files)
+	list(messages.ByJob, rules.After)
 	for _, active := range stored.Active {
 		l.Running = append(l.Running, active.Runs()...)
 	}

@@ -133,7 +133,7 @@ func (t *partTally) report(ctx context.Context) (stop func()) {
 		for saved := time.Now(); pause(reporting, statusEvery); {
 			if t.sum(); time.Since(saved) > sweepEvery {
 				saved = time.Now()
-				_ = t.save(ctx) // The next that matters fails too.
+				_ = t.save(ctx) // If the claim is lost, the save that ends the run says so.
 			} else {
 				t.publish()
 			}

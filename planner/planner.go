@@ -139,3 +139,11 @@ func pause(ctx context.Context, d time.Duration) bool {
 		return true
 	}
 }
+
+// nudge wakes whoever waits on a channel with room for one, and never blocks.
+func nudge(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

@@ -42,6 +42,7 @@ func (r *run) resume(ctx context.Context) error {
 	return r.save(ctx)
 }
 
+// restart checks that a run which has touched its target may go on, and readies its tasks.
 func (r *run) restart(ctx context.Context) error {
 	var latest string
 	err := r.retry(ctx, func() (err error) {
@@ -111,5 +112,5 @@ func (r *run) resetTasks(ctx context.Context, all bool) error {
 		return err
 	}
 	r.tasks = newDispatcher(r, r.plan)
-	return r.tasks.recover(ctx)
+	return r.tasks.adopt(ctx)
 }

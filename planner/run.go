@@ -108,7 +108,7 @@ func (r *run) load(ctx context.Context) error {
 		return r.unlessClosed(err)
 	}
 	r.plan, r.tasks = plan, newDispatcher(r, plan)
-	return r.tasks.recover(ctx)
+	return r.tasks.adopt(ctx)
 }
 
 // unlessClosed excuses the blobs that closing a run removes.

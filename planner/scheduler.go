@@ -53,13 +53,6 @@ func (p *Planner) schedule(ctx context.Context) {
 	}
 }
 
-func nudge(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
 func (s *scheduler) serves(l *listed) bool { return slices.Contains(s.Groups, l.Group) }
 
 // sweep takes up changed jobs, and the firings that whoever queued or admitted them has left.
@@ -104,13 +97,12 @@ func (s *scheduler) keepTime(ctx context.Context) {
 
 // lookAt advances the chosen jobs, each in a goroutine.
 func (s *scheduler) lookAt(ctx context.Context, noticed time.Time, chosen func(*listed) bool) {
-	s.catalog.matching(func(l *listed) bool {
+	s.catalog.each(func(l *listed) {
 		if s.serves(l) && chosen(l) && !l.busy {
 			l.busy = true
 			stored := l.StoredJob
 			s.work.Go(func() { s.look(ctx, l, stored, noticed) })
 		}
-		return false
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/dray-sync/dray/messages"
 )
 
+// isFired reports whether this is a stored job's run.
 func (r *run) isFired() bool { return r.record.Firing != messages.Blob{} }
 
 // rejoin counts a resumed run among its job's active ones again, once there is room.

@@ -6,17 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/messages"
 )
 
-const (
-	keptLabels = 20
-	// closeTimeout bounds the tidying after a run, which a shutdown waits for.
-	closeTimeout = 30 * time.Second
-)
+// keptLabels is how many of the tasks whose rows stayed a run's status names.
+const keptLabels = 20
 
 // decideEnding stores why the run must end, so that a successor ends it too.
 func (r *run) decideEnding(ctx context.Context, cause error) error {
@@ -64,6 +60,7 @@ func (r *run) settle(ctx context.Context) error {
 	return r.conclude(ctx, r.record.Ending)
 }
 
+// countKept asks the writer which tasks' rows stayed. If it cannot tell, the run is left Unsettled.
 func (r *run) countKept(ctx context.Context) error {
 	r.record.Unsettled = ""
 	kept := map[int]engine.Counts{}

@@ -1,11 +1,16 @@
 package planner
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/messages"
 )
+
+// speedBurst lets a run make up for the gaps between its tasks.
+const speedBurst = time.Second
 
 // share is the channels and the speed of a job, which the runs of its parts have between them.
 type share struct {
@@ -13,6 +18,10 @@ type share struct {
 	channels int
 	held     map[*dispatcher]int
 	pace     engine.Pace
+}
+
+func (r *run) newShare() *share {
+	return &share{channels: r.job.Settings.Channels, held: map[*dispatcher]int{}, pace: engine.Pace{Rate: r.job.Settings.Speed(), Burst: speedBurst}}
 }
 
 // take reports whether a dispatcher may put one more task in flight. Without a share, it may.
@@ -33,7 +42,7 @@ func (s *share) take(d *dispatcher) bool {
 	return busy < s.channels
 }
 
-// hold says how many tasks a dispatcher has in flight; with -1, it is done.
+// hold says how many tasks a dispatcher has in flight, and wakes the others if that frees a channel.
 func (s *share) hold(d *dispatcher, tasks int) {
 	if s == nil {
 		return
@@ -41,9 +50,7 @@ func (s *share) hold(d *dispatcher, tasks int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	before := s.held[d]
-	if s.held[d] = tasks; tasks < 0 {
-		delete(s.held, d)
-	}
+	s.held[d] = tasks
 	for other := range s.held {
 		if tasks < before && other != d {
 			nudge(other.freed)
@@ -51,8 +58,28 @@ func (s *share) hold(d *dispatcher, tasks int) {
 	}
 }
 
+// leave gives up a dispatcher's channels for good.
+func (s *share) leave(d *dispatcher) {
+	if s == nil {
+		return
+	}
+	s.hold(d, 0)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.held, d)
+}
+
 func (s *share) spend(rows, bytes int) time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.pace.Take(rows, bytes)
+}
+
+// shareSpeed books every batch of the run against its one limit, until stop.
+func (d *dispatcher) shareSpeed() (stop func(), err error) {
+	if d.job.Settings.Speed() == (engine.Rate{}) {
+		return func() {}, nil
+	}
+	limit := cmp.Or(d.share, d.newShare())
+	return d.bus.OnSpend(d.record.ID, func(s messages.Spend) time.Duration { return limit.spend(s.Rows, s.Bytes) })
 }

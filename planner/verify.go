@@ -3,7 +3,6 @@ package planner
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/dray-sync/dray/engine/job"
@@ -45,7 +44,7 @@ func (r *run) verifyWritten(ctx context.Context) error {
 	case child.State == messages.RunCancelled:
 		return verdict{errCancelled}
 	}
-	return verdict{fmt.Errorf("the rows were written, but setting.verify failed: %w", errors.New(child.Error))}
+	return verdict{fmt.Errorf("the rows were written, but setting.verify failed: %s", child.Error)}
 }
 
 func (r *run) verifyIn(ctx context.Context, kind string, v job.Verify, doing string) (messages.Run, error) {

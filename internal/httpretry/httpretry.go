@@ -12,7 +12,7 @@ func Passing(status int) bool {
 	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
 }
 
-// After is the wait that a reply asks for, or zero.
+// After is the wait that a reply asks for. It is zero if there is none, and below if its date has passed.
 func After(reply *http.Response) time.Duration {
 	header := reply.Header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
