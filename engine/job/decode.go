@@ -21,7 +21,7 @@ const maxProblems = 20
 type decoder struct {
 	errors   []error
 	warnings []string
-	// secrets keep variables out of hooks' sight, and hidden are taken out of messages.
+	// A variable that fills one of secrets is not public, and hidden are taken out of messages.
 	secrets, hidden []string
 
 	access Secrets

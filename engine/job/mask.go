@@ -10,13 +10,7 @@ import (
 	"github.com/dray-sync/dray/engine"
 )
 
-var (
-	placeholder = regexp.MustCompile(`\*\*\*(\d{1,6})\*\*\*`)
-	// Each alternative has one group, the secret: after a URL's user, as its lone user, in Oracle's URL, or as a parameter.
-	secretInURL = regexp.MustCompile(`(?i)://[^/@:;?]*:(\d*[^\d/;?,][^;?]*|\d+)@|://([^/@:;?]+)@|^jdbc:oracle:\w+:[^/@]*/(.+)@|` +
-		`(?:pass|password|pwd|secret|token|key|sign|signature)=(\{(?:[^}]|\}\})*\}|[^&;]+)`)
-	onlyReference = regexp.MustCompile(`^(?:Bearer )?\$\{[^{}]*\}$`)
-)
+var placeholder = regexp.MustCompile(`\*\*\*(\d{1,6})\*\*\*`)
 
 // Mask is [File.Tidy] with a numbered placeholder, such as ***1***, for each secret.
 func (l Loader) Mask(f File) (string, error) {
@@ -105,14 +99,8 @@ func (l Loader) replaceSecrets(n *node, key string, marked []Key, replace func(k
 		n.kind, n.text = stringNode, replace(key, n.text)
 		return
 	}
-	if !strings.Contains(n.text, "://") && !strings.HasPrefix(n.text, "jdbc:") {
-		return
-	}
-	for _, match := range slices.Backward(secretInURL.FindAllStringSubmatchIndex(n.text, -1)) {
-		groups := slices.DeleteFunc(match[2:], func(at int) bool { return at < 0 })
-		if secret := n.text[groups[0]:groups[1]]; !onlyReference.MatchString(secret) {
-			n.text = n.text[:groups[0]] + replace("URL in "+key, secret) + n.text[groups[1]:]
-		}
+	for _, at := range slices.Backward(secretsInURL(n.text)) {
+		n.text = n.text[:at.from] + replace("URL in "+key, n.text[at.from:at.to]) + n.text[at.to:]
 	}
 }
 

@@ -18,6 +18,7 @@ func TestMaskHidesSecretsAndUnmaskKeepsThem(t *testing.T) {
 		`"url": "https://u:hun@ter2@h/p?access_token=hunter2"`:       `"https://u:***2***@h/p?access_token=***1***"`,
 		`"apiToken": {"default": "hunter2"}`:                         `"default": "***1***"`,
 		`"url": "nats://hunter2@h:4222"`:                             `"nats://***1***@h:4222"`,
+		`"url": "nats://${env:TOKEN}@h:4222"`:                        `"nats://${env:TOKEN}@h:4222"`,
 		`"url": "http://h:80/a@b"`:                                   `"http://h:80/a@b"`,
 		`"password": "${env:P}", "text": "a < b", "count": ${count}`: "\"${env:P}\",\n            \"text\": \"a < b\",\n            \"count\": ${count}",
 	} {

@@ -12,11 +12,8 @@ import (
 const shortestHidden = 5
 
 var (
-	secretName    = regexp.MustCompile(`(?i)pass|pwd|secret|token|credential|auth|api_?key|access_?key|^key$`)
-	secretEntry   = regexp.MustCompile(`(?i)pass|pwd|secret|token|authorization|auth$|key$|cookie`)
-	passwordInURL = regexp.MustCompile(`(?i)(?:://[^/@]*:|(?:password|pwd|secret|token|key)=)([^&;@]+)`)
-	wordAtStart   = regexp.MustCompile(`^\w`)
-	wordAtEnd     = regexp.MustCompile(`\w$`)
+	wordAtStart = regexp.MustCompile(`^\w`)
+	wordAtEnd   = regexp.MustCompile(`\w$`)
 )
 
 // PublicVariables leaves out the variables that are named as secrets are, or that fill one.
@@ -37,7 +34,7 @@ func (j *Job) GivenVariables() map[string]string {
 	return public
 }
 
-// fills takes a short value within a secret for chance.
+// fills reports whether a value is part of a secret. A short one may be so by chance, and must be all of it.
 func fills(value, secret string) bool {
 	const telling = 6
 	return value != "" && (value == secret || len(value) >= telling && strings.Contains(secret, value))
@@ -49,10 +46,10 @@ func (d *decoder) noteSecrets(n *node, k key) {
 	if k.has("secret") && (k.typ.Kind() != reflect.Map || secretEntry.MatchString(n.step)) {
 		d.secrets, d.hidden = append(d.secrets, n.text), append(d.hidden, n.text, strings.TrimPrefix(n.text, "Bearer "))
 	}
-	if strings.Contains(n.text, "://") {
-		for _, m := range passwordInURL.FindAllStringSubmatch(n.text, -1) {
-			d.secrets, d.hidden = append(d.secrets, m[1]), append(d.hidden, m[1])
-		}
+	for _, at := range secretsInURL(n.text) {
+		secret := n.text[at.from:at.to]
+		// SQL Server's URLs quote a value in braces, which the server never sees.
+		d.secrets, d.hidden = append(d.secrets, secret), append(d.hidden, secret, strings.Trim(secret, "{}"))
 	}
 }
 
