@@ -2,13 +2,10 @@ package job
 
 import (
 	"cmp"
-	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/dray-sync/dray/engine"
-	"github.com/dray-sync/dray/internal/suggest"
 )
 
 // contents configures the entries that this run is for. Of many, j takes the first.
@@ -98,36 +95,4 @@ func configure[T any](d *decoder, plugins []engine.Plugin[T], n *node, entry plu
 	configured = plugin.New()
 	d.part(parameter, d.access.SkipPlugins, func(n *node) { d.config(n, reflect.ValueOf(configured)) })
 	return configured, plugin.Name, parameter
-}
-
-// dataxSystems are those of DataX's plugins, less their endings, that a near name should not be suggested for.
-const dataxSystems = "adbmysql adbpg ads cassandra clickhouse databend datahub doris drds elasticsearch ftp gdb hbase094x hbase11x hbase11xsql hbase20xsql " +
-	"hologresjdbc kingbasees kudu11x loghub milvus mongodb neo4j obhbase oceanbasev10 ocs odps opentsdb oscar oss ots otsstream selectdb starrocks sybase tdengine tsdb"
-
-// Find returns the plugin of this name, or an error that suggests one.
-func Find[T any](plugins []engine.Plugin[T], name string) (engine.Plugin[T], error) {
-	names := make([]string, len(plugins))
-	systems := make([]string, len(plugins))
-	// The shared ending would make every name look near to every other.
-	system := strings.NewReplacer("reader", "", "writer", "").Replace
-	for i, plugin := range plugins {
-		if plugin.Name == name {
-			return plugin, nil
-		}
-		names[i], systems[i] = plugin.Name, system(plugin.Name)
-	}
-	hint, nearest := "", suggest.Nearest(system(strings.ToLower(name)), systems)
-	if system(name) == name && nearest == "" {
-		nearest = system(suggest.Nearest(name, names)) // The ending itself is misspelled.
-	}
-	for i := range names {
-		if systems[i] == nearest && (hint == "" || strings.HasSuffix(name, "writer")) {
-			hint = fmt.Sprintf(" (did you mean %q?)", names[i])
-		}
-	}
-	supported := strings.Join(slices.Sorted(slices.Values(names)), ", ")
-	if system(name) != name && (hint == "" || slices.Contains(strings.Fields(dataxSystems), system(name))) {
-		return engine.Plugin[T]{}, fmt.Errorf("the plugin %.40q is not supported yet: use one of %s", name, supported)
-	}
-	return engine.Plugin[T]{}, fmt.Errorf("unknown plugin %.40q%s: use one of %s", name, hint, supported)
 }
