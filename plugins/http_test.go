@@ -52,6 +52,33 @@ func TestRepliesOfEveryForm(t *testing.T) {
 	}
 }
 
+func TestACSVHeaderMustNameTheColumns(t *testing.T) {
+	const columns = `column: ["id", "name"]`
+	rows, _ := read(t, 1, replying(t, "Text/CSV", " Name ,ID,id\na,0,1\n")(columns))
+	wantRows(t, rows, "1|a")
+	for _, body := range []string{"id;name\n1;a\n", "Orders,\nid,name\n1,a\n"} {
+		wantRefused(t, replying(t, "text/csv", body)(columns), "", "column", "the reply's first line", "fieldDelimiter")
+	}
+	wantRefused(t, replying(t, "text/csv", "id,name\r1,a\r")(""), "", "CR alone")
+}
+
+func TestAnErrorInAReplyIsNotTakenForNoRows(t *testing.T) {
+	wantRefused(t, replying(t, "", `{"error": 1}`)(`resultKey: "$.results[0].rows"`), "", "resultKey", "has no $.results[0].rows")
+	rows, _ := read(t, 1, replying(t, "", `{"results": []}`)(`resultKey: "$.results[*].row", column: ["a"]`))
+	wantRows(t, rows)
+	wantRefused(t, replying(t, "", `{"token": null}`)(`authConfig: {url: "URL"}`), "", "authConfig.resultKey")
+
+	rows, r := read(t, 1, api(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.FormValue("pageIndex") == "1" {
+			fmt.Fprint(w, `{"data": [{"n": 1}]}`)
+		} else {
+			fmt.Fprint(w, `{"error": "slow down"}`)
+		}
+	})(`resultKey: "data", isPage: true, pageParams: {pageSize: {value: 1}}`))
+	wantRows(t, rows, "1")
+	wantWarning(t, r, "page 2 has no data")
+}
+
 func TestPagesTokensAndRetries(t *testing.T) {
 	var token, requests atomic.Int64
 	reader := api(t, func(w http.ResponseWriter, r *http.Request) {

@@ -164,12 +164,14 @@ func (c *client) fetchToken(ctx context.Context) error {
 	}
 	defer reply.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(reply.Body, 1<<20))
-	if token := path.find(body); err == nil && token == nil {
-		return engine.BadKey("authConfig.resultKey", "the reply of %s has no %s", shown(address), c.Auth.ResultKey)
-	} else if err == nil {
-		c.fetched = plain(token)
+	if err != nil {
+		return err
 	}
-	return err
+	token := path.find(body)
+	if c.fetched = plain(token); c.fetched == "" || string(token) == "null" {
+		return engine.BadKey("authConfig.resultKey", "the reply of %s has no %s", shown(address), c.Auth.ResultKey)
+	}
+	return nil
 }
 
 // send repeats a request after a passing fault.

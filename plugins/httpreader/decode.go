@@ -2,6 +2,7 @@ package httpreader
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,9 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/dray-sync/dray/engine"
 )
@@ -38,10 +42,39 @@ func (r record) keys() (keys []string) {
 	return keys
 }
 
+// decode visits a reply's rows, and calls lacking for a document without resultKey.
+func (r *reader) decode(body io.Reader, contentType string, lacking func() error, visit func(record) error) error {
+	var decoder transform.Transformer = transform.Nop
+	if r.charset != nil {
+		decoder = r.charset.NewDecoder()
+	}
+	text := &bounded{source: transform.NewReader(body, unicode.BOMOverride(decoder))}
+	watched := func(row record) error {
+		text.since = 0
+		if err := visit(row); err != nil {
+			text.fault = err
+		}
+		return text.fault
+	}
+	var err error
+	if r.Format == "csv" || r.Format == "" && (strings.Contains(strings.ToLower(contentType), "csv") || strings.HasSuffix(strings.ToLower(r.address.Path), ".csv")) {
+		err = decodeCSV(text, []rune(r.Delimiter)[0], watched)
+	} else {
+		err = decodeJSON(text, r.ResultKey, lacking, watched)
+	}
+	if err != nil && text.fault == nil && !errors.As(err, new(*engine.KeyError)) {
+		return engine.Permanent(fmt.Errorf("the reply of %s (%s) cannot be read: %w: check format and encoding", shown(r.address), cmp.Or(contentType, "of no type"), err))
+	}
+	return cmp.Or(text.fault, err)
+}
+
 func decodeCSV(text io.Reader, delimiter rune, visit func(record) error) error {
 	r := csv.NewReader(text)
 	r.Comma, r.FieldsPerRecord = delimiter, -1
 	header, err := r.Read()
+	if slices.ContainsFunc(header, func(name string) bool { return strings.Contains(name, "\r") }) {
+		return errors.New("its lines end in CR alone, and not in LF or CRLF")
+	}
 	for err == nil {
 		var fields []string
 		if fields, err = r.Read(); err == nil {
@@ -55,17 +88,17 @@ func decodeCSV(text io.Reader, delimiter rune, visit func(record) error) error {
 }
 
 // decodeJSON reads any number of documents, and so JSON Lines too. Below plain keys, it holds one row at a time.
-func decodeJSON(text io.Reader, resultKey string, mayLack bool, visit func(record) error) error {
+func decodeJSON(text io.Reader, resultKey string, lacking func() error, visit func(record) error) error {
 	path, _ := newPath(resultKey) // Validate has parsed it.
 	d := json.NewDecoder(text)
 	d.UseNumber()
 	for d.More() {
 		found, err := path.walk(d, visit)
+		if err == nil && !found {
+			err = lacking()
+		}
 		if err != nil {
 			return err
-		}
-		if !found && !mayLack {
-			return engine.BadKey("resultKey", "the reply has no %s: check the key, and that the API has not answered with an error", resultKey)
 		}
 	}
 	if _, err := d.Token(); err != io.EOF {
@@ -84,7 +117,7 @@ func (p path) walk(d *json.Decoder, visit func(record) error) (found bool, _ err
 	}
 	rows := p.find(whole)
 	if rows == nil {
-		return true, nil
+		return p.query.Query().Singular() == nil, nil // A wildcard or a filter may well match nothing.
 	}
 	return walkKeys(json.NewDecoder(bytes.NewReader(rows)), nil, visit)
 }
@@ -132,4 +165,25 @@ func walkKeys(d *json.Decoder, keys []string, visit func(record) error) (found b
 		err = errors.New("it ends within the JSON")
 	}
 	return found || keys == nil, err
+}
+
+// maxUndivided bounds what is held of a reply between one row and the next.
+const maxUndivided = 128 << 20
+
+// bounded enforces maxUndivided. Its fault is an error of the network or the visitor, which the reply's text is not to blame for.
+type bounded struct {
+	source io.Reader
+	since  int
+	fault  error
+}
+
+func (b *bounded) Read(p []byte) (int, error) {
+	n, err := b.source.Read(p)
+	if b.since += n; b.since > maxUndivided {
+		err = engine.Permanent(fmt.Errorf("the reply has more than %d MiB in one piece: use paging, or a resultKey of plain keys", maxUndivided>>20))
+	}
+	if err != nil && err != io.EOF { //nolint:errorlint // Readers return io.EOF itself.
+		b.fault = err
+	}
+	return n, err
 }

@@ -120,13 +120,22 @@ func (p *picker) pickFields(row record, columns []engine.Column) error {
 	for i, field := range p.schema {
 		at := i
 		if i >= len(row.header) || row.header[i] != field.Name {
-			at = slices.Index(row.header, field.Name)
+			at = fieldIndex(row.header, field.Name)
 		}
-		if p.found[i] = at >= 0; p.found[i] {
+		if at >= 0 {
+			p.found[i] = true
 			columns[i].AppendBytes([]byte(row.fields[at]))
 		} else {
 			columns[i].AppendNull()
 		}
 	}
 	return nil
+}
+
+// fieldIndex finds a name in a header: as it is written, or else in any case and without the spaces around it.
+func fieldIndex(header []string, name string) int {
+	if at := slices.Index(header, name); at >= 0 {
+		return at
+	}
+	return slices.IndexFunc(header, func(have string) bool { return strings.EqualFold(strings.TrimSpace(have), name) })
 }

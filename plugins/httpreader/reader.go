@@ -2,20 +2,16 @@
 package httpreader
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/dray-sync/dray/engine"
 )
@@ -118,6 +114,8 @@ func (r *reader) Plan(ctx context.Context, env *engine.Env, _ int) (*engine.Sour
 	err := r.each(ctx, env, func(row record) error {
 		if names == nil {
 			names = row.keys()
+		} else if row.json == nil && !slices.ContainsFunc(names, func(name string) bool { return fieldIndex(row.header, columnName(name)) >= 0 }) {
+			return engine.BadKey("column", "none is in the reply's first line, %.100q: check the names and fieldDelimiter", strings.Join(row.header, r.Delimiter))
 		}
 		return errEnough
 	})
@@ -126,10 +124,12 @@ func (r *reader) Plan(ctx context.Context, env *engine.Env, _ int) (*engine.Sour
 	}
 	src := &engine.Source{Parts: 1, Ragged: names == nil, Splits: []engine.Split{{Label: shown(r.address), Host: shown(r.address)}}}
 	for _, name := range names {
-		src.Schema = append(src.Schema, engine.Field{Name: strings.TrimPrefix(name, "$.")})
+		src.Schema = append(src.Schema, engine.Field{Name: columnName(name)})
 	}
 	return src, nil
 }
+
+func columnName(path string) string { return strings.TrimPrefix(path, "$.") }
 
 func (r *reader) Read(ctx context.Context, env *engine.Env, src *engine.Source, split engine.Split, out *engine.Output) error {
 	p := newPicker(src.Schema, r.Column[0] == "*")
@@ -169,7 +169,7 @@ func (r *reader) each(ctx context.Context, env *engine.Env, visit func(record) e
 			return err
 		}
 		rows, sum := 0, xxhash.New()
-		err = r.decode(reply.Body, reply.Header.Get("Content-Type"), page > r.Paging.Index.Value, func(row record) error {
+		err = r.decode(reply.Body, reply.Header.Get("Content-Type"), func() error { return r.lacksResult(env, page) }, func(row record) error {
 			rows++
 			_, _ = sum.WriteString(row.text()) // It never fails.
 			return visit(row)
@@ -184,48 +184,11 @@ func (r *reader) each(ctx context.Context, env *engine.Env, visit func(record) e
 	}
 }
 
-func (r *reader) decode(body io.Reader, contentType string, mayLack bool, visit func(record) error) error {
-	var decoder transform.Transformer = transform.Nop
-	if r.charset != nil {
-		decoder = r.charset.NewDecoder()
+// lacksResult lets a later page be without resultKey, since that is how some APIs end.
+func (r *reader) lacksResult(env *engine.Env, page int) error {
+	if page == r.Paging.Index.Value {
+		return engine.BadKey("resultKey", "the reply has no %s: check the key, and that the API has not answered with an error", r.ResultKey)
 	}
-	text := &bounded{source: transform.NewReader(body, unicode.BOMOverride(decoder))}
-	watched := func(row record) error {
-		text.since = 0
-		if err := visit(row); err != nil {
-			text.fault = err
-		}
-		return text.fault
-	}
-	var err error
-	if r.Format == "csv" || r.Format == "" && (strings.Contains(contentType, "csv") || strings.HasSuffix(r.address.Path, ".csv")) {
-		err = decodeCSV(text, []rune(r.Delimiter)[0], watched)
-	} else {
-		err = decodeJSON(text, r.ResultKey, mayLack, watched)
-	}
-	if err != nil && text.fault == nil && !errors.As(err, new(*engine.KeyError)) {
-		return engine.Permanent(fmt.Errorf("the reply of %s (%s) cannot be read: %w: check format and encoding", shown(r.address), cmp.Or(contentType, "of no type"), err))
-	}
-	return cmp.Or(text.fault, err)
-}
-
-// maxUndivided bounds what is held of a reply between one row and the next.
-const maxUndivided = 128 << 20
-
-// bounded keeps the errors that are not the text's own apart.
-type bounded struct {
-	source io.Reader
-	since  int
-	fault  error
-}
-
-func (b *bounded) Read(p []byte) (int, error) {
-	n, err := b.source.Read(p)
-	if b.since += n; b.since > maxUndivided {
-		err = engine.Permanent(fmt.Errorf("the reply has more than %d MiB in one piece: use paging, or a resultKey of plain keys", maxUndivided>>20))
-	}
-	if err != nil && err != io.EOF { //nolint:errorlint // Readers return io.EOF itself.
-		b.fault = err
-	}
-	return n, err
+	env.Warnf("page %d has no %s, which is taken for the end: rows are missing if the API answered with an error", page, r.ResultKey)
+	return nil
 }
