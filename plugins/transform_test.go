@@ -69,6 +69,10 @@ func TestExpressionsAreExact(t *testing.T) {
 		"round(-(amount ?? 1) / 3, 2)":   "-33333333333333333.33,-0.33",
 		"c0 in [0.0] ? 'none' : 'some'":  "some,none",
 		"at.Format('2006') + string(c1)": "197099999999999999999.99,2024<nil>",
+		"(count % 2 + 2) ** 40":          "12157665459056928801,1099511627776",
+		"amount ^ 2":                     "9999999999999999998000000000000000.0001,NULL",
+		"2 ** -2 + 4 ** 0.5":             "2.25,2.25",
+		"max(amount, 1) + min([2, 3])":   "100000000000000001.99,NULL",
 		"amount > 5":                     "true,false",
 	} {
 		m := orders()
@@ -79,5 +83,10 @@ func TestExpressionsAreExact(t *testing.T) {
 	succeed(t, transformed(t, m, `{name: "dx_expr", parameter: {drop: "amount != nil"}}, {name: "dx_expr", parameter: {columnIndex: 0, type: "long", expr: "count - 1"}}`))
 	wantRows(t, m.Written(), "-1|NULL|2024-01-31 10:00:00")
 	wantDirty(t, succeed(t, transformed(t, orders(), `{name: "dx_expr", parameter: {expr: "1 / count"}}`)), "0")
+	wantDirty(t, succeed(t, transformed(t, orders(), `{name: "dx_expr", parameter: {expr: "2 ** count"}}`)), "9223372036854775807")
+	m = orders()
+	m.Schema[1].Name = "max"
+	succeed(t, transformed(t, m, `{name: "dx_expr", parameter: {expr: "min(max ?? 0, 1)"}}`))
+	wantEqual(t, "a column named as a function", m.Written()[0][3]+m.Written()[1][3], "10")
 	wantError(t, transformed(t, orders(), `{name: "dx_expr", parameter: {expr: "amont"}}`).Err, `did you mean "Amount"`)
 }

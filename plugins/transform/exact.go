@@ -10,14 +10,19 @@ import (
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/builtin"
 	"github.com/expr-lang/expr/vm/runtime"
 	"github.com/shopspring/decimal"
 
 	"github.com/dray-sync/dray/engine"
 )
 
-// quotientDigits is how many digits after the point a division keeps.
-const quotientDigits = 18
+const (
+	// quotientDigits is how many digits after the point a division keeps.
+	quotientDigits = 18
+	// maxPowerDigits keeps one row's power from taking all memory.
+	maxPowerDigits = 10_000
+)
 
 // exactOperators has an expression treat NULL as SQL's arithmetic does, and keeps
 // it from turning decimals into floats or letting integers wrap around.
@@ -50,6 +55,23 @@ func exactOperators() []expr.Option {
 			return change(d, int32(places)), nil
 		}))
 	}
+	for name, choose := range map[string]func(decimal.Decimal, ...decimal.Decimal) decimal.Decimal{"min": decimal.Min, "max": decimal.Max} {
+		options = append(options, expr.DisableBuiltin(name), expr.Function(name, func(args ...any) (any, error) {
+			var numbers []decimal.Decimal
+			for _, arg := range args {
+				if d, ok := asDecimal(arg); ok {
+					numbers = append(numbers, d)
+				}
+			}
+			switch {
+			case slices.Contains(args, nil):
+				return nil, nil
+			case len(numbers) == 0 || len(numbers) < len(args):
+				return builtin.Builtins[builtin.Index[name]].Func(args...)
+			}
+			return narrow(choose(numbers[0], numbers[1:]...)), nil
+		}))
+	}
 	return options
 }
 
@@ -61,7 +83,7 @@ func (operatorCalls) Visit(node *ast.Node) {
 	}
 	switch n := (*node).(type) {
 	case *ast.BinaryNode:
-		if slices.Contains([]string{"+", "-", "*", "/", "%", "<", ">", "<=", ">=", "==", "!=", "in"}, n.Operator) {
+		if slices.Contains([]string{"+", "-", "*", "/", "%", "**", "^", "<", ">", "<=", ">=", "==", "!=", "in"}, n.Operator) {
 			call(n.Operator, n.Left, n.Right)
 		}
 	case *ast.UnaryNode:
@@ -139,12 +161,27 @@ func calculate(operator string, x, y decimal.Decimal) (any, error) {
 		return narrow(x.Sub(y)), nil
 	case operator == "*":
 		return narrow(x.Mul(y)), nil
+	case operator == "**" || operator == "^":
+		return power(x, y)
 	case y.IsZero():
 		return nil, errors.New("division by zero")
 	case operator == "%":
 		return narrow(x.Mod(y)), nil
 	}
 	return narrow(x.DivRound(y, quotientDigits)), nil
+}
+
+// power is exact for a whole exponent, up to maxPowerDigits, and otherwise a float.
+func power(x, y decimal.Decimal) (any, error) {
+	switch {
+	case y.IsZero():
+		return 1, nil
+	case !y.IsInteger() || y.Abs().InexactFloat64()*float64(len(x.String())) > maxPowerDigits:
+		return math.Pow(x.InexactFloat64(), y.InexactFloat64()), nil
+	case y.IsNegative():
+		return calculate("/", decimal.NewFromInt(1), x.Pow(y.Neg()))
+	}
+	return narrow(x.Pow(y)), nil
 }
 
 // operateOnOthers is for text and times. The machine turns a panic of these functions into an error.
