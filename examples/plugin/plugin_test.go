@@ -41,6 +41,17 @@ func TestConformance(t *testing.T) {
 	})
 }
 
+func TestADamagedFileFailsTheRun(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(dir+"/a.lines", []byte(`["a"]] ["b"]`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	reader := fmt.Sprintf(`{name: "linesreader", parameter: {path: %q, columns: 1}}`, dir)
+	if r := enginetest.Run(t, new(enginetest.Memory).With(withOwn(engine.Plugins{})), enginetest.Job(1, reader, "")); r.Err == nil {
+		t.Errorf("it succeeded, with %+v", r.Counts)
+	}
+}
+
 func TestTheHookSavesTheSummary(t *testing.T) {
 	env := &engine.Env{Dir: t.TempDir()}
 	err := (&marker{Path: "done"}).Call(t.Context(), env, &engine.HookCall{Summary: []byte(`{"read":1}`)})

@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -39,9 +41,11 @@ func (r *reader) Read(_ context.Context, env *engine.Env, _ *engine.Source, spli
 		return err
 	}
 	defer file.Close()
-	for lines := json.NewDecoder(file); lines.More() && err == nil; {
+	for lines := json.NewDecoder(file); err == nil; {
 		var row []*string
-		if err := lines.Decode(&row); err != nil {
+		if err := lines.Decode(&row); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
 			return engine.Permanent(err) // Any other error is retried.
 		}
 		if len(row) != r.Columns {
