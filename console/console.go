@@ -69,6 +69,14 @@ func bears(r *http.Request, token string) bool {
 	return token != "" && subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) == 1
 }
 
+type access struct {
+	MayWrite bool `json:"mayWrite"`
+}
+
+func (c *console) access(_ context.Context, r *http.Request) (access, error) {
+	return access{bears(r, c.Token)}, nil
+}
+
 func (c *console) guarded(api *http.ServeMux) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		_, pattern := api.Handler(r)

@@ -8,7 +8,7 @@ import (
 	"github.com/dray-sync/dray/messages"
 )
 
-const listedErrorBytes = 300
+const listedErrorRunes = 300
 
 // runEntry is a run as lists show it.
 type runEntry struct {
@@ -47,7 +47,7 @@ func (x *runIndex) each(ctx context.Context, visit func(runEntry)) error {
 	var err error
 	x.position, err = x.bus.EachChangedRun(ctx, x.position, func(run messages.Run) {
 		if !run.IsChild() {
-			run.Error = fmt.Sprintf("%.*s", listedErrorBytes, run.Error)
+			run.Error = fmt.Sprintf("%.*s", listedErrorRunes, run.Error)
 			x.byID[run.ID] = entryOf(run)
 		}
 	})

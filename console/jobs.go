@@ -38,29 +38,38 @@ type jobDetail struct {
 	Warnings []string          `json:"warnings,omitempty"`
 }
 
-func (c *console) storedText(ctx context.Context, name string) (stored messages.StoredJob, s job.Submission, err error) {
-	if stored, err = c.jobs.Get(ctx, name); err == nil {
-		s, err = c.jobs.Text(ctx, stored.Current())
-	}
-	if s.Variables == nil {
-		s.Variables = map[string]string{}
-	}
-	return stored, s, err
+// storedJob is a job's record, with the text of its current revision.
+type storedJob struct {
+	messages.StoredJob
+	text job.Submission
 }
 
-func (c *console) showJob(ctx context.Context, r *http.Request) (d jobDetail, _ error) {
-	stored, s, err := c.storedText(ctx, r.PathValue("name"))
+func (c *console) storedJob(ctx context.Context, name string) (*storedJob, error) {
+	record, err := c.jobs.Get(ctx, name)
 	if err != nil {
-		return d, err
+		return nil, err
 	}
-	if d.Text, err = c.Loader.Mask(s.Job); err != nil {
+	text, err := c.jobs.Text(ctx, record.Current())
+	return &storedJob{record, text}, err
+}
+
+func (c *console) showJob(ctx context.Context, r *http.Request) (jobDetail, error) {
+	stored, err := c.storedJob(ctx, r.PathValue("name"))
+	if err != nil {
+		return jobDetail{}, err
+	}
+	return c.describeJob(ctx, stored)
+}
+
+func (c *console) describeJob(ctx context.Context, stored *storedJob) (d jobDetail, err error) {
+	if d.Text, err = c.Loader.Mask(stored.text.Job); err != nil {
 		d.Warnings = []string{"the file is JSON only once its variables are filled in, so it cannot be shown without its secrets"}
 	}
-	if j, err := c.Loader.Load(asDraft(s)); err == nil {
+	if j, err := c.Loader.Load(asDraft(stored.text)); err == nil {
 		d.Given, d.Warnings = j.GivenVariables(), append(d.Warnings, j.Warnings...)
 	}
-	d.Firings = c.jobs.NextFirings(stored, firingsShown)
-	d.JobListing, err = c.jobs.Describe(ctx, stored)
+	d.Firings = c.jobs.NextFirings(stored.StoredJob, firingsShown)
+	d.JobListing, err = c.jobs.Describe(ctx, stored.StoredJob)
 	return d, err
 }
 
@@ -71,16 +80,21 @@ func (c *console) putJob(ctx context.Context, r *http.Request) (none jobDetail, 
 		return none, err
 	}
 	overwrite := revision > 0 || r.URL.Query().Get("overwrite") == "true"
-	switch old, err := c.jobs.Get(ctx, name); {
+	// One read serves for the revision and for the secrets, whose placeholders are that revision's.
+	original, err := c.storedJob(ctx, name)
+	switch {
 	case errors.Is(err, planner.ErrNoJob):
 	case err != nil:
 		return none, err
-	case revision > 0 && revision != old.Current().Number:
+	case revision > 0 && revision != original.Current().Number:
 		return none, failf(http.StatusConflict, "the job has changed since revision %d: read it again, and repeat the edit", revision)
-	default:
-		from = cmp.Or(from, name)
 	}
-	s, group, err := c.submissionOf(ctx, r, from)
+	if from != "" && (from != name || original == nil) {
+		if original, err = c.storedJob(ctx, from); err != nil {
+			return none, err
+		}
+	}
+	s, group, err := c.editedSubmission(ctx, r, original)
 	if err != nil {
 		return none, err
 	}
@@ -93,12 +107,13 @@ func (c *console) putJob(ctx context.Context, r *http.Request) (none jobDetail, 
 		p.Key = "job.name"
 		return none, p
 	}
-	if _, err = c.jobs.Put(ctx, j, s, cmp.Or(group, j.Settings.Group), overwrite); errors.Is(err, planner.ErrJobExists) {
+	record, err := c.jobs.Put(ctx, j, s, cmp.Or(group, j.Settings.Group), overwrite)
+	if errors.Is(err, planner.ErrJobExists) {
 		return none, failf(http.StatusConflict, "%s: choose another name, or replace it with overwrite=true", err)
 	} else if err != nil {
 		return none, err
 	}
-	return c.showJob(ctx, r)
+	return c.describeJob(ctx, &storedJob{record, s})
 }
 
 func (c *console) removeJob(ctx context.Context, r *http.Request) (struct{}, error) {
@@ -123,7 +138,7 @@ type fired struct {
 
 // trigger takes the body for an event: another system may have filled it, so it is not trusted as var is.
 func (c *console) trigger(ctx context.Context, r *http.Request) (f fired, _ error) {
-	stored, s, err := c.storedText(ctx, r.PathValue("name"))
+	stored, err := c.storedJob(ctx, r.PathValue("name"))
 	if err != nil {
 		return f, err
 	}
@@ -139,7 +154,7 @@ func (c *console) trigger(ctx context.Context, r *http.Request) (f fired, _ erro
 	if firing.Variables, err = variablesOf(r); err != nil {
 		return f, err
 	}
-	if _, err := c.Loader.Load(planner.Submission(s, firing)); err != nil {
+	if _, err := c.Loader.Load(planner.Submission(stored.text, firing)); err != nil {
 		return f, badJob(err)
 	}
 	f.Ignored = slices.DeleteFunc(slices.Sorted(maps.Keys(fields)), func(name string) bool { return slices.Contains(stored.Rules.Declared, name) })

@@ -89,5 +89,5 @@ func refuse(w http.ResponseWriter, err error) {
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(p.Status)
-	_ = json.NewEncoder(w).Encode(p) // The client has gone.
+	_ = json.NewEncoder(w).Encode(p) // It fails only if the client has gone.
 }

@@ -81,6 +81,6 @@ func answerWithin[T any](limit time.Duration, status int, do func(context.Contex
 		}
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(status)
-		_ = json.NewEncoder(w).Encode(value) // The client has gone.
+		_ = json.NewEncoder(w).Encode(value) // It fails only if the client has gone.
 	}}
 }

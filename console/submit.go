@@ -25,8 +25,19 @@ func fileOf(r *http.Request) (job.File, error) {
 	return file, unreadable(err)
 }
 
-// submissionOf reads a job file. An edited copy of the stored job "from" gets that one's secrets, variables and surroundings.
-func (c *console) submissionOf(ctx context.Context, r *http.Request, from string) (s job.Submission, group string, err error) {
+// submissionOf reads a job file, which may be an edited copy of the stored job that "from" names.
+func (c *console) submissionOf(ctx context.Context, r *http.Request) (s job.Submission, group string, err error) {
+	var original *storedJob
+	if from := r.URL.Query().Get("from"); from != "" {
+		if original, err = c.storedJob(ctx, from); err != nil {
+			return s, "", err
+		}
+	}
+	return c.editedSubmission(ctx, r, original)
+}
+
+// editedSubmission reads a job file, and gives it the secrets, variables and surroundings of its original, if it has one.
+func (c *console) editedSubmission(ctx context.Context, r *http.Request, original *storedJob) (s job.Submission, group string, err error) {
 	variables, err := variablesOf(r)
 	if err != nil {
 		return s, "", err
@@ -39,23 +50,21 @@ func (c *console) submissionOf(ctx context.Context, r *http.Request, from string
 	if err := job.CheckGroup(cmp.Or(group, "default")); err != nil {
 		return s, "", badParameter("group", "is not valid: "+err.Error())
 	}
-	if from == "" {
+	if original == nil {
 		if file, err = c.Loader.Unmask(file, nil); err == nil {
 			s, err = c.Submission(ctx, file, variables)
 		}
 		return s, group, badJob(err)
 	}
-	stored, s, err := c.storedText(ctx, from)
-	if err != nil {
-		return s, "", err
-	}
+	s = original.text
 	// A group that was given apart from the file stays.
-	if old, err := c.Loader.Load(asDraft(s)); err != nil || old.Settings.Group != stored.Group {
-		group = cmp.Or(group, stored.Group)
+	if old, err := c.Loader.Load(asDraft(s)); err != nil || old.Settings.Group != original.Group {
+		group = cmp.Or(group, original.Group)
 	}
+	s.Stored, s.Variables = false, map[string]string{}
+	maps.Copy(s.Variables, original.text.Variables)
 	maps.Copy(s.Variables, variables)
-	s.Stored = false
-	s.Job, err = c.Loader.Unmask(file, &s.Job)
+	s.Job, err = c.Loader.Unmask(file, &original.text.Job)
 	return s, group, badJob(err)
 }
 
@@ -69,7 +78,7 @@ func causeOf(r *http.Request, kind messages.CauseKind) messages.Cause {
 }
 
 func (c *console) submit(ctx context.Context, r *http.Request) (runDetail, error) {
-	s, group, err := c.submissionOf(ctx, r, r.URL.Query().Get("from"))
+	s, group, err := c.submissionOf(ctx, r)
 	if err != nil {
 		return runDetail{}, err
 	}
@@ -98,7 +107,7 @@ func (c *console) submit(ctx context.Context, r *http.Request) (runDetail, error
 }
 
 func (c *console) check(ctx context.Context, r *http.Request) (Checked, error) {
-	s, _, err := c.submissionOf(ctx, r, r.URL.Query().Get("from"))
+	s, _, err := c.submissionOf(ctx, r)
 	if err != nil {
 		return Checked{}, err
 	}
