@@ -42,20 +42,18 @@ func (a *app) settleAbandoned(ctx context.Context, mark string, r *report) {
 			continue
 		}
 		status, err := a.cancelKilled(ctx, entry.Name(), r)
+		if err != nil {
+			continue // Most likely it is still running, and holds its lock.
+		}
+		_ = os.Remove(filepath.Join(dir, mark))
 		switch {
-		case err != nil: // Most likely it is still running, and holds its lock.
 		case status.State == messages.RunCancelled && status.Unsettled == "":
 			r.warn(fmt.Sprintf("run %s of this job was killed, and is now cleaned up; %s of it stayed", status.ID, plural(status.Counts.Written, "row")))
-			_ = os.Remove(filepath.Join(dir, mark))
 			_ = a.discardIn(ctx, dir, r) // Or else the retention sees to it.
 		case status.State == messages.RunCommitting:
 			r.warn(fmt.Sprintf("run %s of this job was killed while it committed, so the target may hold some or all of its rows", status.ID))
-			_ = os.Remove(filepath.Join(dir, mark))
 		case status.State == messages.RunHooks:
 			r.warn(fmt.Sprintf("run %s of this job was killed before its hooks were done: `dray resume %[1]s` calls the rest", status.ID))
-			_ = os.Remove(filepath.Join(dir, mark))
-		default:
-			_ = os.Remove(filepath.Join(dir, mark))
 		}
 	}
 }

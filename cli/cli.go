@@ -139,7 +139,7 @@ func arguments(least, most int, wanted string) cobra.PositionalArgs {
 func commandHint(cmd *cobra.Command, args []string) string {
 	if len(args) > 0 && cmd.HasSubCommands() {
 		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-			return fmt.Sprintf(" (did you mean `dray %s`?)", near[0])
+			return fmt.Sprintf(" (did you mean `%s %s`?)", cmd.CommandPath(), near[0])
 		}
 	}
 	return ""

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -52,7 +51,7 @@ func (a *app) eachDirtyRow(ctx context.Context, id string, visit func(messages.D
 			return planner.Client{Bus: bus}.DirtyRows(ctx, id, visit)
 		})
 	}
-	path, err := a.settings.dataPath("dirty", id+".jsonl")
+	path, err := a.dirtyPath(id)
 	if err != nil {
 		return err
 	}
@@ -72,18 +71,24 @@ func (a *app) eachDirtyRow(ctx context.Context, id string, visit func(messages.D
 	return nil
 }
 
+func (a *app) dirtyPath(id string) (string, error) { return a.settings.dataPath("dirty", id+".jsonl") }
+
 // saveDirtyRows copies an embedded run's dirty rows out of its NATS, which ends with it.
-func (a *app) saveDirtyRows(ctx context.Context, bus *messages.Bus, id string) error {
-	dir, err := a.settings.makeDataDir("dirty")
-	if err != nil {
+func (a *app) saveDirtyRows(ctx context.Context, bus *messages.Bus, run messages.Run) error {
+	path, err := a.dirtyPath(run.ID)
+	if err != nil || run.Counts.Dirty == 0 {
+		_ = os.Remove(path) // The run may have had some before it was resumed.
 		return err
 	}
-	file, err := os.OpenFile(filepath.Join(dir, id+".jsonl"), os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
+	if _, err := a.settings.makeDataDir("dirty"); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
 	w := bufio.NewWriter(file)
-	err = planner.Client{Bus: bus}.DirtyRows(ctx, id, func(row messages.DirtyRow) bool { return printJSON(w, row) == nil })
+	err = planner.Client{Bus: bus}.DirtyRows(ctx, run.ID, func(row messages.DirtyRow) bool { return printJSON(w, row) == nil })
 	return errors.Join(err, w.Flush(), file.Close())
 }
 
@@ -99,5 +104,5 @@ func describeDirty(row messages.DirtyRow) string {
 	if row.Column != "" {
 		place += ", column " + row.Column
 	}
-	return strings.ReplaceAll(printable(fmt.Sprintf("%s: %s [%s]", place, row.Reason, strings.Join(values, ", "))), "\n", `\n`)
+	return oneLine(fmt.Sprintf("%s: %s [%s]", place, row.Reason, strings.Join(values, ", ")))
 }

@@ -34,8 +34,8 @@ func (a *app) withBus(ctx context.Context, id string, use func(*messages.Bus) er
 	err = use(server.bus)
 	ctx = context.WithoutCancel(ctx)
 	run, readErr := server.bus.Run(ctx, id)
-	if readErr == nil && run.Counts.Dirty > 0 {
-		err = errors.Join(err, a.saveDirtyRows(ctx, server.bus, id))
+	if readErr == nil {
+		err = errors.Join(err, a.saveDirtyRows(ctx, server.bus, run))
 	}
 	_ = os.Chtimes(server.lock.Path(), time.Time{}, time.Now()) // The retention counts from here.
 	server.stop()

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,7 +83,7 @@ func (a *app) putCommand() *cobra.Command {
 	f.register(cmd)
 	cmd.Flags().BoolVar(&overwrite, "overwrite", false, "replace a different job of the same name")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print one JSON object a job")
-	cmd.Flags().StringVar(&f.group, "group", "", "the group to run on, instead of the job's")
+	f.registerGroup(cmd)
 	return cmd
 }
 
@@ -114,8 +113,11 @@ func (a *app) put(ctx context.Context, js planner.Jobs, s job.Submission, f *run
 		return err
 	}
 	l, err := js.Describe(ctx, stored)
-	if err != nil || f.json {
-		return cmp.Or(err, printJSON(a.screen.stdout, l))
+	if err != nil {
+		return err
+	}
+	if f.json {
+		return printJSON(a.screen.stdout, l)
 	}
 	next := ""
 	if l.Disabled {

@@ -5,15 +5,11 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dray-sync/dray/planner"
 )
-
-// zonedLayout is for times in a job's own zone.
-const zonedLayout = time.DateTime + " -07:00"
 
 func (a *app) listJobsCommand() *cobra.Command {
 	var asJSON bool
@@ -70,8 +66,11 @@ func (a *app) showJobCommand() *cobra.Command {
 					return err
 				}
 				l, err := js.Describe(ctx, stored)
-				if err != nil || asJSON {
-					return cmp.Or(err, printJSON(a.screen.stdout, l))
+				if err != nil {
+					return err
+				}
+				if asJSON {
+					return printJSON(a.screen.stdout, l)
 				}
 				line := fieldPrinter(a.screen.stdout)
 				line("job", l.Name)

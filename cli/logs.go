@@ -36,7 +36,7 @@ func (a *app) logsCommand() *cobra.Command {
 			}
 			return a.withRun(ctx, args[0], func(bus *messages.Bus, run messages.Run) (err error) {
 				for position := uint64(0); err == nil; {
-					if position, err = bus.EachLogLine(ctx, run.ID, position, show); err != nil || !keepUp || run.State.Final() {
+					if position, err = bus.EachLogLine(ctx, messages.RootOf(run.ID), position, show); err != nil || !keepUp || run.State.Final() {
 						break
 					}
 					run, err = bus.Run(ctx, run.ID)

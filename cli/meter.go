@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -66,38 +65,4 @@ func (m *meter) line(s messages.Status) string {
 func (m *meter) bar(s messages.Status) string {
 	filled := min(max(int(s.Progress*barWidth), 0), barWidth)
 	return "[" + strings.Repeat("=", filled) + strings.Repeat(" ", barWidth-filled) + "] " + m.line(s)
-}
-
-// count writes a number that is not negative with commas between the thousands.
-func count(n int64) string {
-	text := strconv.FormatInt(n, 10)
-	for i := len(text) - 3; i > 0; i -= 3 {
-		text = text[:i] + "," + text[i:]
-	}
-	return text
-}
-
-func plural(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return count(n) + " " + noun
-}
-
-// size writes bytes as DataX does: 512B, 1.25KB.
-func size(bytes float64) string {
-	text := fmt.Sprintf("%dB", int64(bytes))
-	for _, unit := range []string{"KB", "MB", "GB", "TB"} {
-		if bytes /= 1024; bytes >= 1 {
-			text = fmt.Sprintf("%.2f%s", bytes, unit)
-		}
-	}
-	return text
-}
-
-func duration(d time.Duration) string {
-	if d < time.Second {
-		return d.Round(time.Millisecond).String()
-	}
-	return d.Round(100 * time.Millisecond).String()
 }

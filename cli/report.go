@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -90,12 +89,6 @@ func (r *report) showDirtyRows(ctx context.Context, client planner.Client, s mes
 		limit--
 		return limit != 0
 	})
-}
-
-func printJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
 }
 
 // finish prints the summary, and returns what decides the exit code.

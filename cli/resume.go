@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -37,18 +35,17 @@ func (a *app) resume(ctx context.Context, id string, r *report) (status messages
 	if err := checkRunID(id); err != nil {
 		return status, err
 	}
-	if root := messages.RootOf(id); root != id {
-		return status, fmt.Errorf("run %s is part of run %s: resume that", id, root)
+	// A part has no state of its own on this machine, so its id must tell.
+	if run := (messages.Run{Status: messages.Status{ID: id}}); run.IsChild() {
+		return status, run.WhyNotResume()
 	}
 	embedded := a.settings.NATSURL == ""
 	if _, err := a.keptRunDir(id); err != nil && embedded {
 		return status, err
 	}
 	err = a.withBus(ctx, id, func(bus *messages.Bus) error {
-		run, err := bus.Run(ctx, id)
-		if errors.Is(err, messages.ErrNotFound) {
-			return fmt.Errorf("there is no run %s", id)
-		} else if err != nil {
+		run, err := readRun(ctx, bus, id)
+		if err != nil {
 			return err
 		}
 		// A fleet goes on with an unfinished run by itself.

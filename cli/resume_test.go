@@ -33,6 +33,10 @@ func TestResumeRunsOnlyWhatIsLeft(t *testing.T) {
 			m.Errorf("got %+v", o)
 		}
 		wantRows(m.T, db, "SELECT count(*), sum(id), nextval('pre') FROM b", []string{"4", "10", "2"})
+		dirty := m.start("dirty", id)
+		if dirty.wait(); dirty.stdout.Len() > 0 {
+			m.Errorf("rows that have landed are listed as dirty: %s", &dirty.stdout)
+		}
 	})
 }
 

@@ -34,13 +34,6 @@ func (f *runFlags) registerGroup(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.group, "group", "", "the group of executors to run on, instead of the job's")
 }
 
-func (a *app) loadJobAndGroup(cmd *cobra.Command, f *runFlags, location string) (j *job.Job, s job.Submission, group string, err error) {
-	if j, s, err = a.loadJob(cmd, &f.jobFlags, location); err == nil {
-		group, err = f.groupOf(j)
-	}
-	return j, s, group, err
-}
-
 // runCommand is `dray run`, and with datax set, the root that stands in for datax.py.
 func (a *app) runCommand(use string, datax bool) *cobra.Command {
 	var f runFlags
@@ -78,16 +71,12 @@ func (a *app) runCommand(use string, datax bool) *cobra.Command {
 
 func (a *app) run(cmd *cobra.Command, f *runFlags, location string) error {
 	r := a.newReport(f)
-	j, submission, err := a.loadJob(cmd, &f.jobFlags, location)
+	j, submission, group, err := a.loadJob(cmd, f, location)
 	if errors.As(err, new(exitError)) {
 		return err
 	}
 	if err != nil {
 		return r.finish(messages.Status{State: messages.RunFailed, Error: err.Error()})
-	}
-	group, err := f.groupOf(j)
-	if err != nil {
-		return err
 	}
 	status := messages.Status{Job: j.Name}
 	if j.Settings.DryRun {

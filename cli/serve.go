@@ -7,9 +7,8 @@ import (
 	"log/slog"
 	"runtime"
 
-	"github.com/spf13/cobra"
-
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/spf13/cobra"
 
 	"github.com/dray-sync/dray/engine/job"
 	"github.com/dray-sync/dray/messages"

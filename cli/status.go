@@ -43,7 +43,7 @@ func (a *app) statusCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&f.json, "json", false, "print one JSON object")
-	cmd.Flags().BoolVar(&wait, "wait", false, "follow a fleet's run to its end, and exit as `dray run` would; Ctrl-C does not cancel it")
+	cmd.Flags().BoolVar(&wait, "wait", false, "follow a fleet's run to its end, and exit as dray run would; Ctrl-C does not cancel it")
 	cmd.Flags().BoolVar(&attempts, "attempts", false, "list where and how each attempt at a task ran")
 	return cmd
 }

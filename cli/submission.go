@@ -50,17 +50,19 @@ func (f *jobFlags) variables() (map[string]string, error) {
 	return variables, nil
 }
 
-// loadJob reads and validates a job that is to run as one run.
-func (a *app) loadJob(cmd *cobra.Command, flags *jobFlags, location string) (*job.Job, job.Submission, error) {
-	s, err := a.readSubmission(cmd, flags, location)
-	if err != nil {
-		return nil, s, err
+// loadJob reads and validates a job that is to run as one shard, and settles its group.
+func (a *app) loadJob(cmd *cobra.Command, f *runFlags, location string) (j *job.Job, s job.Submission, group string, err error) {
+	if s, err = a.readSubmission(cmd, &f.jobFlags, location); err != nil {
+		return nil, s, "", err
 	}
-	j, err := a.load(s)
-	if err == nil && j.Rules.Shards > 1 && s.Variables[job.ShardVariable] == "" {
-		err = fmt.Errorf("the job has %d shards: run them all with `dray jobs put` and `dray jobs trigger`, or one with -p -D%s=0", j.Rules.Shards, job.ShardVariable)
+	if j, err = a.load(s); err != nil {
+		return nil, s, "", err
 	}
-	return j, s, err
+	if j.Rules.Shards > 1 && s.Variables[job.ShardVariable] == "" {
+		return nil, s, "", fmt.Errorf("the job has %d shards: run them all with `dray jobs put` and `dray jobs trigger`, or one with -p -D%s=0", j.Rules.Shards, job.ShardVariable)
+	}
+	group, err = f.groupOf(j)
+	return j, s, group, err
 }
 
 // readSubmission reads a job, with all that it takes from this machine.
@@ -139,30 +141,4 @@ func readJob(ctx context.Context, location string) (job.File, error) {
 		return job.File{}, fmt.Errorf("fetch %s: the server answered %s", name, reply.Status)
 	}
 	return job.ReadFile(name, reply.Body)
-}
-
-// localZone describes this machine's zone so that any other can use it. Go
-// knows its name only if TZ is set, but always knows its shifts.
-func localZone() string {
-	if _, err := engine.LoadZone(time.Local.String()); err == nil {
-		return time.Local.String()
-	}
-	return engine.ZoneFromShifts(shiftsOf(time.Local))
-}
-
-func shiftsOf(zone *time.Location) []engine.ZoneShift {
-	var shifts []engine.ZoneShift
-	for t := time.Date(1800, 1, 1, 0, 0, 0, 0, zone); !t.IsZero() && t.Year() < 2200; {
-		_, offset := t.Zone()
-		if len(shifts) == 0 || shifts[len(shifts)-1].Offset != offset {
-			shifts = append(shifts, engine.ZoneShift{From: t.Unix(), Offset: offset})
-		}
-		// Past its table of shifts, Go may end a zone at the very time asked about.
-		if _, end := t.ZoneBounds(); end.IsZero() || end.After(t) {
-			t = end
-		} else {
-			t = t.AddDate(0, 0, 1)
-		}
-	}
-	return shifts
 }

@@ -17,7 +17,7 @@ func (a *app) submitCommand() *cobra.Command {
 		Short: "Queue a job on the fleet, and print its run's id",
 		Args:  arguments(1, 1, "one job file"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			j, submission, group, err := a.loadJobAndGroup(cmd, &f, args[0])
+			j, submission, group, err := a.loadJob(cmd, &f, args[0])
 			if err != nil {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/dray-sync/dray/internal/testserver"
+	"github.com/dray-sync/dray/messages"
 )
 
 func listing(name string, db *testserver.Database, more string) string {
@@ -65,6 +66,18 @@ func TestTablesShareTheJobsChannelsAndOutliveTheirPlanner(t *testing.T) {
 	m.start("planner")
 	run.outcome(0)
 	wantRows(t, db, "SELECT count(*), max(n) <= 2 FROM seen", []string{"32", "t"})
+}
+
+func TestAPartShowsItsRunsLogAndIsNotResumedAlone(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.serve("--channels", "1")
+	const entry = `{reader: {name: "streamreader", parameter: {sliceRecordCount: 1, column: [{value: "x"}]}}, writer: {name: "streamwriter"}}`
+	m.write("job.json", `{setting: {speed: {channel: 1}, allContent: true}, content: [`+entry+entry+`]}`)
+	id := m.start("run", "job.json", "--json").outcome(0).ID
+	part := messages.ChildID(id, messages.PartChild, 0)
+	wantText(t, m.says(0, "logs", part), "task ended")
+	wantText(t, m.says(1, "resume", part), "is part of run "+id)
 }
 
 func TestOneSourceToSeveralTargets(t *testing.T) {

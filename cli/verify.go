@@ -18,7 +18,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		Short: "Compare a job's source and target by row counts and checksums; write nothing",
 		Args:  arguments(1, 1, "one job file"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			j, submission, group, err := a.loadJobAndGroup(cmd, &f, args[0])
+			j, submission, group, err := a.loadJob(cmd, &f, args[0])
 			if err != nil {
 				return err
 			}

@@ -1,12 +1,18 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 	"text/tabwriter"
-	"time"
 )
+
+func printJSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
 
 // printList prints items as a table, or as one JSON object a line.
 func printList[T any](out io.Writer, asJSON bool, items []T, header string, cells func(T) []string) error {
@@ -32,13 +38,6 @@ func printList[T any](out io.Writer, asJSON bool, items []T, header string, cell
 
 func oneLine(text string) string {
 	return strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(printable(text))
-}
-
-func clock(t time.Time) string {
-	if t.IsZero() {
-		return "-"
-	}
-	return t.Local().Format(time.DateTime)
 }
 
 // fieldPrinter prints a name and its value on a line, unless that is empty.
