@@ -6,14 +6,17 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/engine/enginetest"
+	"github.com/dray-sync/dray/engine/job"
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 )
 
@@ -206,4 +209,24 @@ func TestCreatedTablesLoseNothing(t *testing.T) {
 		wantEqual(t, "the key", file.do("SELECT name FROM pragma_table_info('b') WHERE pk > 0 ORDER BY pk"), "n, k")
 		wantRefused(t, "", db.writer("e", "createTable: true"), "has no name")
 	})
+}
+
+func TestSQLiteOrdersUntypedNumbersAsNumbers(t *testing.T) {
+	db := sqliteFile(t)
+	db.do("CREATE TABLE t (id, day)")
+	db.do("INSERT INTO t VALUES (9, '2024-01-09'), ('10', '2024-01-10'), (11, '2024-01-11'), (NULL, NULL)")
+	for column, mark := range map[string]engine.Mark{
+		"id": {From: new("9"), To: "11"}, "id + 0": {From: new("9"), To: "11"}, "day": {From: new("2024-01-09"), To: "2024-01-11"},
+	} {
+		text := fmt.Sprintf(`{job: {name: "t", setting: {speed: {channel: 1}}, content: [{reader: %s, writer: {name: "streamwriter"}}]}}`,
+			db.plugin("reader", "t", fmt.Sprintf("incremental: {column: %q}", column)))
+		j, err := job.Loader{Plugins: builtin()}.Load(job.Submission{Job: job.File{Name: "t.json", Text: text}})
+		must(t, err)
+		plan, err := j.Plan(t.Context(), job.Host{Log: slog.Default(), Marks: map[string]string{engine.AnySource: *mark.From}})
+		must(t, err)
+		wantEqual(t, "the watermark of "+column, slices.Collect(maps.Values(plan.Source.Marks))[0].To, mark.To)
+
+		rows, _ := read(t, 3, db.plugin("reader", "t", fmt.Sprintf("splitPk: %q", column)))
+		wantEqual(t, "rows split by "+column, len(rows), 4)
+	}
 }

@@ -176,11 +176,16 @@ func (s *Session) SplitKey(expression string, f engine.Field) (sqlread.Key, bool
 		key.Compared, key.Literal = inOneForm(expression), func(text string) string { return inOneForm(s.Literal(text)) }
 	case engine.Text:
 		if f.Native == "" {
-			key.Compared = "CAST(" + expression + " AS TEXT)"
+			key.Compared, key.Literal = numberOrText(expression), func(text string) string { return numberOrText(s.Literal(text)) }
 		}
 	default:
 		return key, false
 	}
 	key.Sampled, key.Null = key.Compared, key.Compared+" IS NULL"
 	return key, true
+}
+
+// numberOrText orders the values of no declared type. Bounds and watermarks are kept as text, in which 10 is below 9.
+func numberOrText(value string) string {
+	return fmt.Sprintf("CASE WHEN CAST(%[1]s AS NUMERIC) = %[1]s THEN CAST(%[1]s AS NUMERIC) ELSE CAST(%[1]s AS TEXT) END", value)
 }
