@@ -79,6 +79,22 @@ func TestSplitEdges(t *testing.T) {
 	})
 }
 
+func TestALostConnectionIsNotTakenForAMissingKey(t *testing.T) {
+	direct := postgres(t)
+	direct.exec("CREATE TABLE t (id int PRIMARY KEY)")
+	db, proxy := direct.proxied()
+	proxy.CutAfterSending([]byte("indisprimary"))
+	wantRefused(t, db.reader("t", `splitPk: "auto"`), "", "lost the connection")
+}
+
+func TestShardsOfOtherTypesKeepTheirWholeKey(t *testing.T) {
+	db := postgres(t)
+	db.exec("CREATE TABLE a0 (k int, n int, PRIMARY KEY (k, n))", "CREATE TABLE a1 (k int, n numeric(5), PRIMARY KEY (k, n))",
+		"INSERT INTO a0 VALUES (1, 1), (1, 2)")
+	wantDirty(t, move(t, db.reader("a[0-1]"), db.writer("b[0-1]", "createTable: true")))
+	db.want("SELECT * FROM b0 ORDER BY n", "1|1", "1|2")
+}
+
 func TestTableRangesArePairedInOrder(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, db database) {
 		for i, kind := range []string{"int", "decimal(30,1)"} {

@@ -128,10 +128,14 @@ func (r *Reader) culprit(ctx context.Context, s Session, p part) string {
 // widen returns a field that holds the values of both, for shards whose types differ.
 func widen(a, b engine.Field) engine.Field {
 	isNumber := func(k engine.Kind) bool { return k >= engine.Integer && k <= engine.Float64 }
-	wide := engine.Field{Name: cmp.Or(a.Name, b.Name)}
+	wide := engine.Field{Name: cmp.Or(a.Name, b.Name), Key: a.Key}
 	switch {
 	case a.Kind == b.Kind && a.Precision == b.Precision && a.Scale == b.Scale:
-		if a.NotNull, a.Length = a.NotNull && b.NotNull, max(a.Length, b.Length)*min(a.Length, b.Length, 1); a.Native != b.Native && a.Kind == engine.Int64 {
+		a.NotNull = a.NotNull && b.NotNull
+		if b.Length == 0 || a.Length != 0 && b.Length > a.Length { // Zero is unbounded.
+			a.Length = b.Length
+		}
+		if a.Native != b.Native && a.Kind == engine.Int64 {
 			a.Native = "bigint"
 		}
 		return a

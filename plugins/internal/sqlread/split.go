@@ -62,11 +62,15 @@ func (c *splitter) ranges(ctx context.Context) (_ []keyRange, err error) {
 		return whole, nil
 	}
 	if name == "auto" {
-		if name, err = primaryKey(ctx, c.s, c.part.table); err != nil || name == "" {
+		// The catalog may refuse a "table" that is a subquery, which has no key either.
+		if name, err = primaryKey(ctx, c.s, c.part.table); err != nil && !engine.IsPermanent(err) {
+			return nil, err
+		}
+		if name == "" {
 			if !c.env.Verifying {
 				c.env.Warnf("%s is not split, since it has no primary key: name a column in splitPk", c.part.label)
 			}
-			return whole, ctx.Err()
+			return whole, nil
 		}
 	}
 	schema, err := c.s.Describe(ctx, c.selectFrom(c.part, name, ""))
