@@ -16,6 +16,7 @@ import (
 func TestTheDriverReadsEachFormOfURL(t *testing.T) {
 	for url, want := range map[string]string{
 		"jdbc:oracle:thin:@db:1522:ORCL":            "u p@/:%# [db:1522]  ORCL",
+		"jdbc:oracle:thin:@db/s?user=a&password=b":  "a b [db:1521] s ",
 		"jdbc:oracle:thin:@//db/shop.example":       "u p@/:%# [db:1521] shop.example ",
 		`jdbc:oracle:thin:scott/"t@ger"@a:1,b:2/pd`: "scott t@ger [a:1 b:2] pd ",
 		"jdbc:oracle:thin:@(DESCRIPTION=(ADDRESS=(PROTOCOL=TCP)(HOST=a)(PORT=1))(ADDRESS=(PROTOCOL=TCP)(HOST=b)(PORT=2))(CONNECT_DATA=(SERVICE_NAME=s)))": "u p@/:%# [a:1 b:2] s ",

@@ -98,6 +98,6 @@ func parseOracle(raw string) (u *URL, err error) {
 	if err != nil {
 		return nil, err
 	}
-	u.Scheme, u.User, u.Password = "oracle", m[1], strings.Trim(m[2], `"`)
+	u.Scheme, u.User, u.Password = "oracle", cmp.Or(m[1], u.User), cmp.Or(strings.Trim(m[2], `"`), u.Password)
 	return u, nil
 }
