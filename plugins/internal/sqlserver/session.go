@@ -213,12 +213,24 @@ func (s *Session) SplitKey(expression string, f engine.Field) (sqlread.Key, bool
 			return "CAST(CAST(" + s.Literal(text) + " AS datetimeoffset) AS " + f.Native + ")"
 		}
 	default:
+		return textKey(key, f.Native)
+	}
+	return key, true
+}
+
+// textKey sorts the sample as Unicode, since the bounds are compared so. Under an SQL collation a varchar sorts
+// otherwise, and bounds that are out of order make ranges that overlap.
+func textKey(key sqlread.Key, native string) (_ sqlread.Key, ok bool) {
+	switch native {
+	case "char", "varchar":
+		key.Sampled = "CAST(" + key.Compared + " AS nvarchar(4000))"
+	case "uuid":
 		// A GUID's text does not sort as it does.
-		if f.Native == "uuid" {
-			key.Compared = "CONVERT(char(36), " + expression + ")"
-			key.Sampled = key.Compared
-		}
-		return key, f.Native == "uuid" || strings.HasSuffix(f.Native, "char")
+		key.Compared = "CONVERT(nchar(36), " + key.Compared + ")"
+		key.Sampled = key.Compared
+	case "nchar", "nvarchar":
+	default:
+		return key, false
 	}
 	return key, true
 }

@@ -2,6 +2,7 @@ package sqlserver
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	mssql "github.com/microsoft/go-mssqldb"
@@ -10,6 +11,7 @@ import (
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 	"github.com/dray-sync/dray/plugins/internal/sqldriver"
+	"github.com/dray-sync/dray/plugins/internal/sqlwrite"
 )
 
 func TestTheDriverReadsEachFormOfURL(t *testing.T) {
@@ -67,5 +69,31 @@ func TestSQL(t *testing.T) {
 		if got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
+	}
+}
+
+func TestBoundsAreSortedAsTheyAreCompared(t *testing.T) {
+	for native, want := range map[string]string{"varchar": "CAST((k) AS nvarchar(4000))", "char": "CAST((k) AS nvarchar(4000))", "nvarchar": "(k)"} {
+		if key, ok := (&Session{}).SplitKey("(k)", engine.Field{Native: native}); !ok || key.Sampled != want {
+			t.Errorf("a %s is sampled as %s", native, key.Sampled)
+		}
+	}
+}
+
+func TestWhatTheServerWouldBendIsFound(t *testing.T) {
+	finds := func(checks []sqlwrite.Check, kind engine.Kind, value string) bool {
+		values := &engine.Column{Kind: kind}
+		if _, err := (engine.Formats{}).Parser(kind)(values, []byte(value)); err != nil {
+			t.Fatal(err)
+		}
+		return slices.ContainsFunc(checks, func(check sqlwrite.Check) bool { return check(values, 0) != "" })
+	}
+	three := column{Field: field(sqldriver.ColumnType{Type: "nvarchar(3)"}), bytes: 6}.checked()
+	if finds(three.Refuse, three.Kind, "中文 ") || !finds(three.Refuse, three.Kind, "abc ") {
+		t.Error("nvarchar(3) is not held to three characters")
+	}
+	minutes := column{Field: field(sqldriver.ColumnType{Type: "smalldatetime"})}.checked()
+	if finds(minutes.Warn, minutes.Kind, "1960-01-02 03:04:00") || !finds(minutes.Warn, minutes.Kind, "2024-01-02 03:04:30") {
+		t.Error("smalldatetime is not held to whole minutes")
 	}
 }

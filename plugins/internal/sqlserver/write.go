@@ -137,24 +137,44 @@ func (c column) checked() sqlwrite.Column {
 				}
 				return ""
 			})
-		} else if c.bounded() {
-			refuse(sqlwrite.MaxChars(c.bytes, c.Native))
+		} else if c.maxChars() > 0 {
+			refuse(sqlwrite.MaxChars(c.maxChars(), c.Native))
 		}
 	}
-	if c.Kind > engine.Date {
-		// A datetime keeps only 300ths of a second.
-		target.Warn = append(target.Warn, sqlwrite.SecondDigits(min(c.digits, map[bool]int{true: 2, false: 7}[c.Native == "datetime"]), c.Native))
+	switch {
+	case c.Native == "smalldatetime":
+		target.Warn = append(target.Warn, wholeMinutes)
+	case c.Native == "datetime":
+		target.Warn = append(target.Warn, sqlwrite.SecondDigits(2, c.Native)) // It counts 300ths of a second.
+	case c.Kind > engine.Date:
+		target.Warn = append(target.Warn, sqlwrite.SecondDigits(c.digits, c.Native))
 	}
 	return target
 }
 
-func (c column) bounded() bool { return strings.HasSuffix(c.Native, "char") && c.bytes > 0 }
+func wholeMinutes(values *engine.Column, row int) string {
+	if values.Ints[row]%60 != 0 || values.Nanos[row] != 0 {
+		return "seconds are rounded off to fit smalldatetime"
+	}
+	return ""
+}
+
+// maxChars is 0 for a column that states no length.
+func (c column) maxChars() int {
+	switch c.Native {
+	case "char", "varchar":
+		return max(c.bytes, 0)
+	case "nchar", "nvarchar":
+		return max(c.bytes, 0) / 2
+	}
+	return 0
+}
 
 // staged is the type in which a column waits. Decimals are text, which the server rounds and the driver would refuse.
 func (c column) staged() string {
 	text := "nvarchar(max)"
-	if c.Kind == engine.Decimal || c.Native == "uuid" || c.bounded() && c.bytes <= 2000 {
-		text = "nvarchar(4000)"
+	if c.Kind == engine.Decimal || c.Native == "uuid" || c.maxChars() > 0 && c.maxChars() <= 2000 {
+		text = "nvarchar(4000)" // A character may take two of its units.
 	}
 	switch {
 	case c.Kind != engine.Text && c.Kind != engine.Decimal:
