@@ -64,15 +64,28 @@ func (c Config) Get(name string) string {
 	}))
 }
 
-// Number takes the suffixes k, m and g, and a heartbeat's s.
+// Number takes the suffixes k, m and g.
 func (c Config) Number(name string, fallback int64) (int64, error) {
 	text := strings.ToLower(cmp.Or(c.Get(name), strconv.FormatInt(fallback, 10)))
 	shift := 10 * (strings.IndexByte("kmg", text[len(text)-1]) + 1)
-	n, err := strconv.ParseInt(strings.TrimRight(text, "kmgs"), 10, 40)
+	n, err := strconv.ParseInt(strings.TrimRight(text, "kmg"), 10, 40)
 	if err != nil || n < 0 {
 		return 0, fmt.Errorf("%s must be a whole number, not %q", name, text)
 	}
 	return n << shift, nil
+}
+
+// duration takes a bare number for a count of units.
+func (c Config) duration(name string, unit, fallback time.Duration) (time.Duration, error) {
+	text := strings.ToLower(cmp.Or(c.Get(name), fallback.String()))
+	if count, err := strconv.ParseUint(text, 10, 31); err == nil {
+		return time.Duration(count) * unit, nil
+	}
+	length, err := time.ParseDuration(text)
+	if err != nil || length < 0 {
+		return 0, fmt.Errorf("%s must be a whole number, or a length of time such as 3s, not %q", name, text)
+	}
+	return length, nil
 }
 
 // IsNameService reports whether the configuration has the NameNodes of this name.
@@ -116,11 +129,16 @@ func (c Config) settings(defaultStall time.Duration) (s settings, err error) {
 		err = cmp.Or(err, numberErr)
 		return n
 	}
+	duration := func(name string, unit, fallback time.Duration) time.Duration {
+		length, durationErr := c.duration(name, unit, fallback)
+		err = cmp.Or(err, durationErr)
+		return length
+	}
 	s.blockSize, s.replication = number("dfs.blocksize", number("dfs.block.size", 0)), number("dfs.replication", 0)
-	s.stall = cmp.Or(time.Duration(number("dfs.client.socket-timeout", 0))*time.Millisecond, defaultStall)
+	s.stall = cmp.Or(duration("dfs.client.socket-timeout", time.Millisecond, 0), defaultStall)
 	// Two rechecks and ten heartbeats make a node dead, and the next recheck, up to five seconds late, notices.
-	s.deadAfter = 3*time.Duration(number("dfs.namenode.heartbeat.recheck-interval", 300_000))*time.Millisecond +
-		time.Duration(10*number("dfs.heartbeat.interval", 3)+5)*time.Second
+	s.deadAfter = 3*duration("dfs.namenode.heartbeat.recheck-interval", time.Millisecond, 5*time.Minute) +
+		10*duration("dfs.heartbeat.interval", time.Second, 3*time.Second) + 5*time.Second
 	umask, umaskErr := strconv.ParseUint(cmp.Or(c.Get("fs.permissions.umask-mode"), "022"), 8, 9)
 	if s.umask = fs.FileMode(umask); umaskErr != nil {
 		err = fmt.Errorf("fs.permissions.umask-mode must be octal, such as 022: %w", umaskErr)
