@@ -108,6 +108,8 @@ func (b *Blocks) restart() (_ io.Reader, err error) {
 		r = brotli.NewReader(&b.source)
 	case RawDeflate:
 		r = flate.NewReader(&b.source)
+	case Deflate:
+		r, err = zlib.NewReader(&b.source) // A block has one member, and this reader can be used again.
 	default:
 		r, err = b.Codec.NewReader(&b.source)
 	}

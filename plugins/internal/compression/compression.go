@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"bytes"
 	"compress/bzip2"
+	"errors"
 	"io"
 
 	bzip2writer "github.com/dsnet/compress/bzip2"
@@ -43,7 +44,7 @@ func (c Codec) NewReader(r io.Reader) (io.ReadCloser, error) {
 	case Bzip2:
 		return io.NopCloser(bzip2.NewReader(r)), nil
 	case Deflate:
-		return zlib.NewReader(r)
+		return newZlibMembers(r)
 	case FramingSnappy:
 		return io.NopCloser(s2.NewReader(r)), nil
 	case HadoopSnappy, HadoopLZ4:
@@ -56,6 +57,32 @@ func (c Codec) NewReader(r io.Reader) (io.ReadCloser, error) {
 		return decoder.IOReadCloser(), nil
 	}
 	return io.NopCloser(r), nil
+}
+
+// zlibMembers goes on where zlib's own reader would stop, as Hadoop does with files that were joined.
+type zlibMembers struct {
+	io.ReadCloser
+	source *bufio.Reader
+}
+
+func newZlibMembers(r io.Reader) (io.ReadCloser, error) {
+	source := bufio.NewReader(r)
+	member, err := zlib.NewReader(source)
+	return zlibMembers{member, source}, err
+}
+
+func (z zlibMembers) Read(p []byte) (int, error) {
+	for {
+		n, err := z.ReadCloser.Read(p)
+		if errors.Is(err, io.EOF) {
+			if _, err = z.source.Peek(1); err == nil {
+				err = z.ReadCloser.(zlib.Resetter).Reset(z.source, nil)
+			}
+		}
+		if n > 0 || err != nil || len(p) == 0 {
+			return n, err
+		}
+	}
 }
 
 // NewWriter compresses into w, which closing the result leaves open. The result
