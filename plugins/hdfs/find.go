@@ -34,6 +34,7 @@ func isHidden(entry storage.Info) bool {
 }
 
 // find lists the files that a path or a glob names, and the folder that the glob starts in.
+// Only a path that is itself missing gives fs.ErrNotExist.
 func find(ctx context.Context, store storage.Store, pattern string) (found []storage.Info, root string, err error) {
 	literal, err := store.Stat(ctx, pattern)
 	matches, root := []storage.Info{literal}, pattern
@@ -41,11 +42,16 @@ func find(ctx context.Context, store storage.Store, pattern string) (found []sto
 	case err != nil && wild >= 0:
 		root = path.Dir(pattern[:wild] + "x")
 		matches, err = glob(ctx, store, pattern)
-	case err == nil && !literal.Dir:
+	case err != nil:
+		return nil, root, err
+	case !literal.Dir:
 		root = path.Dir(pattern)
 	}
 	for i := 0; i < len(matches) && err == nil; i++ {
 		found, err = storage.Walk(ctx, store, matches[i], func(entry storage.Info) bool { return !isHidden(entry) }, found)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, root, fmt.Errorf("a folder of %s was removed while it was listed: %s", store.Name(pattern), err.Error())
 	}
 	for _, file := range found {
 		if transactional.MatchString(filepath.ToSlash(file.Path)) {

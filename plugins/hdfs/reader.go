@@ -162,8 +162,8 @@ func (r *reader) list(ctx context.Context, env *engine.Env, store storage.Store)
 		}
 		matches, root, err := find(ctx, store, pattern)
 		switch {
-		case errors.Is(err, fs.ErrNotExist) && r.SuccessOnNoFile && root == pattern:
-		case errors.Is(err, fs.ErrNotExist) && root == pattern:
+		case errors.Is(err, fs.ErrNotExist) && r.SuccessOnNoFile:
+		case errors.Is(err, fs.ErrNotExist):
 			return nil, engine.BadKey(key, "%s does not exist", store.Name(pattern))
 		case errors.As(err, new(*engine.KeyError)) || err != nil && !engine.IsPermanent(err):
 			return nil, err
