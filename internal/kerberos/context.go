@@ -3,7 +3,6 @@ package kerberos
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/jcmturner/gokrb5/v8/crypto"
@@ -35,9 +34,9 @@ func (l *Login) NewContext(service string) (*Context, []byte, error) {
 		return nil, nil, err
 	}
 	defer c.Destroy()
-	ticket, key, err := c.GetServiceTicket(service)
+	ticket, key, err := serviceTicket(c, service)
 	if err != nil {
-		return nil, nil, fmt.Errorf("get a ticket for %s: %w", service, err)
+		return nil, nil, err
 	}
 	cipher, err := crypto.GetEtype(key.KeyType)
 	if err != nil {

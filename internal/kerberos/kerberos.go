@@ -83,6 +83,10 @@ func (l *Login) Authorize(request *http.Request, service string) error {
 		return err
 	}
 	defer c.Destroy()
+	// The client keeps the ticket. SPNEGO would fetch it too, but gives only the text of a failure.
+	if _, _, err := serviceTicket(c, service); err != nil {
+		return err
+	}
 	return spnego.SetSPNEGOHeader(c, request, service)
 }
 
@@ -97,7 +101,7 @@ func isFresh(t *credentials.Credential) bool {
 	return t != nil && time.Until(t.EndTime) > t.EndTime.Sub(cmp.Or(t.StartTime, t.AuthTime))/2
 }
 
-func (l *Login) refresh() (err error) {
+func (l *Login) refresh() error {
 	if isFresh(l.ticket) {
 		return nil
 	}
@@ -113,17 +117,28 @@ func (l *Login) refresh() (err error) {
 	if l.Keytab == "" {
 		login = l.fromCache
 	}
-	ticket, err := login()
-	if failure, ok := errors.AsType[krberror.Krberror](err); ok && failure.RootCause == krberror.NetworkingError {
-		err = fmt.Errorf("%w: %w", ErrUnreachable, err)
-	}
-	switch {
+	switch ticket, err := login(); {
 	case err == nil:
 		l.ticket = ticket
 	case l.ticket == nil || time.Now().After(l.ticket.EndTime):
-		return err
+		return markUnreachable(err)
 	}
 	return nil
+}
+
+func markUnreachable(err error) error {
+	if failure, ok := errors.AsType[krberror.Krberror](err); ok && failure.RootCause == krberror.NetworkingError {
+		return fmt.Errorf("%w: %w", ErrUnreachable, err)
+	}
+	return err
+}
+
+func serviceTicket(c *client.Client, service string) (messages.Ticket, types.EncryptionKey, error) {
+	ticket, key, err := c.GetServiceTicket(service)
+	if err != nil {
+		err = fmt.Errorf("get a ticket for %s: %w", service, markUnreachable(err))
+	}
+	return ticket, key, err
 }
 
 func (l *Login) fromKeytab() (*credentials.Credential, error) {
