@@ -10,7 +10,6 @@ import (
 	"github.com/dray-sync/dray/plugins/internal/gaussdb"
 	"github.com/dray-sync/dray/plugins/internal/oracle"
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
-	"github.com/dray-sync/dray/plugins/internal/sqlite"
 	"github.com/dray-sync/dray/plugins/internal/sqlread"
 	"github.com/dray-sync/dray/plugins/internal/sqlserver"
 )
@@ -28,8 +27,6 @@ func Readers() []engine.Plugin[engine.Reader] {
 			New: func() engine.Reader { return &reader{} }, Choose: byURL("reader")},
 	}
 }
-
-type connector[S sqlconn.Conn] func(context.Context, *engine.Env, sqlconn.Login) (S, error)
 
 func streamed[S sqlread.Session](connect connector[S]) sqlread.Dialect {
 	return sqlread.Dialect{
@@ -82,29 +79,4 @@ type sqliteReader struct {
 	Password string `json:"password"`
 }
 
-func (r *sqliteReader) Validate() error {
-	return r.Init(streamed(func(ctx context.Context, env *engine.Env, login sqlconn.Login) (*sqlite.Session, error) {
-		return sqlite.Connect(ctx, env, login, false)
-	}))
-}
-
-var firstURL = regexp.MustCompile(`(?i)"jdbcUrl":\[?"\s*jdbc:(?:jtds:)?(\w+)`)
-
-func byURL(side string) func([]byte) (string, error) {
-	return func(parameter []byte) (string, error) {
-		scheme := ""
-		if m := firstURL.FindSubmatch(parameter); m != nil {
-			scheme = strings.ToLower(string(m[1]))
-		}
-		switch scheme {
-		case "mysql", "postgresql", "oracle", "sqlserver", "gaussdb", "sqlite":
-			return scheme + side, nil
-		case "mariadb":
-			return "mysql" + side, nil
-		case "opengauss":
-			return "gaussdb" + side, nil
-		}
-		return "", engine.BadKey("connection[0].jdbcUrl", "Dray loads no JDBC drivers, and this database is not supported yet: "+
-			"the URL must start with jdbc: and one of mysql, mariadb, postgresql, oracle, sqlserver, opengauss, gaussdb and sqlite")
-	}
-}
+func (r *sqliteReader) Validate() error { return r.Init(streamed(connectSQLite)) }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/plugins/internal/gaussdb"
-	"github.com/dray-sync/dray/plugins/internal/oracle"
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 	"github.com/dray-sync/dray/plugins/internal/sqlite"
 	"github.com/dray-sync/dray/plugins/internal/sqlserver"
@@ -25,26 +24,6 @@ func Writers() []engine.Plugin[engine.Writer] {
 		{Name: "rdbmswriter", Summary: "Stands for the writer of the database that its jdbcUrl names.", SameKeysAs: like,
 			New: func() engine.Writer { return &writer{} }, Choose: byURL("writer")},
 	}
-}
-
-// Databases lets hooks run statements.
-func Databases() []engine.Database {
-	return []engine.Database{
-		database(connectOracle, "jdbc:oracle:"), database(sqlserver.Connect, "jdbc:sqlserver:"), database(gaussdb.Connect, "jdbc:opengauss:", "jdbc:gaussdb:"),
-		database(func(ctx context.Context, env *engine.Env, login sqlconn.Login) (*sqlite.Session, error) {
-			return sqlite.Connect(ctx, env, login, false)
-		}, "jdbc:sqlite:"),
-	}
-}
-
-func database[S sqlconn.Conn](connect connector[S], prefixes ...string) engine.Database {
-	return engine.Database{Prefixes: prefixes, Connect: func(ctx context.Context, env *engine.Env, url, user, password string) (engine.Session, error) {
-		return connect(ctx, env, sqlconn.Login{URL: url, User: user, Password: password})
-	}}
-}
-
-func connectOracle(ctx context.Context, env *engine.Env, login sqlconn.Login) (*oracle.Session, error) {
-	return oracle.Connect(ctx, env, login, 0)
 }
 
 type connectWriter func(context.Context, *engine.Env, sqlconn.Login) (sqlwrite.Session, error)

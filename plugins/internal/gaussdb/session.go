@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,7 +32,7 @@ func IsOwnURL(raw string) bool {
 }
 
 func configure(env *engine.Env, login sqlconn.Login, dialer *sqlconn.Dialer) (config *pq.Config, searchPath string, err error) {
-	u, err := sqlconn.ParseURL(login.URL)
+	u, err := login.Parse()
 	if err == nil && u.Scheme != "postgresql" && !IsOwnURL(login.URL) {
 		err = errors.New("it must start with jdbc:opengauss://, jdbc:gaussdb:// or jdbc:postgresql://")
 	}
@@ -62,7 +61,7 @@ func configure(env *engine.Env, login sqlconn.Login, dialer *sqlconn.Dialer) (co
 	if config, err = pq.ParseConfig(pgfamily.Settings(settings)); err != nil {
 		return nil, "", cmp.Or(errors.Unwrap(err), errors.New("the driver refuses its options"))
 	}
-	config.User, config.Password, config.Database = cmp.Or(u.User, login.User), cmp.Or(u.Password, login.Password), u.Database
+	config.User, config.Password, config.Database = u.User, u.Password, u.Database
 	config.DialFunc, config.ConnectTimeout = dialer.Dial, cmp.Or(timeout, sqlconn.ConnectTimeout)
 	config.RuntimeParams = map[string]string{"client_encoding": "UTF8", "application_name": "dray"}
 	return config, searchPath, nil
@@ -77,16 +76,13 @@ func Connect(ctx context.Context, env *engine.Env, login sqlconn.Login) (*Sessio
 		connector, err = pq.NewConnectorConfig(config)
 	}
 	if err != nil {
-		return nil, engine.Permanent(fmt.Errorf("cannot use %s: %w", sqlconn.Redact(login.URL), err))
+		return nil, login.Unusable(err)
 	}
-	if err := s.Open(ctx, connector, login.URL, config.ConnectTimeout*time.Duration(1+len(config.Fallbacks))); err != nil {
-		return nil, err
+	setup := []string{pgfamily.PortableText}
+	if searchPath != "" {
+		setup = append(setup, pgfamily.SetSearchPath(searchPath))
 	}
-	if err = s.Exec(ctx, pgfamily.PortableText); err == nil && searchPath != "" {
-		err = s.Exec(ctx, "SELECT pg_catalog.set_config('search_path', "+s.Literal(searchPath)+", false)")
-	}
-	if err != nil {
-		s.Close()
+	if err := s.Open(ctx, connector, login.URL, config.ConnectTimeout*time.Duration(1+len(config.Fallbacks)), setup...); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -101,7 +97,7 @@ func judge(err error) sqldriver.Fault {
 		return sqldriver.Contended
 	case pgfamily.IsPassing(string(e.Code)):
 		return sqldriver.Passing
-	case pgfamily.IsDataError(string(e.Code)) && e.Code != "42601":
+	case pgfamily.IsDataError(string(e.Code)) && e.Code != "42601": // A syntax error, which may be in Dray's own MERGE.
 		return sqldriver.BadData
 	}
 	return sqldriver.Lasting
@@ -132,6 +128,6 @@ func (s *Session) Zone(ctx context.Context) (string, error) {
 }
 
 func (s *Session) SplitKey(expression string, f engine.Field) (sqlread.Key, bool) {
-	key := sqlread.Key{Compared: expression, Sampled: expression, Null: expression + " IS NULL", Random: "random()", Literal: s.Literal}
+	key := sqlread.PlainKey(expression, "random()", s.Literal)
 	return key, f.Kind > engine.Bytes && f.Kind != engine.Bool || slices.Contains([]string{"text", "varchar", "bpchar", "nvarchar2", "uuid"}, f.Native)
 }

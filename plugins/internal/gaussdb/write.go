@@ -6,7 +6,6 @@ import (
 	"database/sql/driver"
 	"encoding/hex"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
@@ -40,8 +39,7 @@ func (s *Session) Table(ctx context.Context, name string, wanted, keys []string,
 	}
 	var all []sqlwrite.Column
 	for _, row := range rows {
-		modifier, _ := strconv.Atoi(sqlconn.Text(row[2])) // The catalog's numbers always parse.
-		c := checked(field(sqldriver.ColumnType{Name: sqlconn.Text(row[0]), Type: sqlconn.Text(row[1])}), modifier)
+		c := checked(field(sqldriver.ColumnType{Name: sqlconn.Text(row[0]), Type: sqlconn.Text(row[1])}), sqlconn.Int(row[2]))
 		if c.Field.NotNull = sqlconn.Text(row[4]) == "true"; c.Kind <= engine.Bytes && sqlconn.Text(row[5]) == "true" {
 			c.Warn = append(c.Warn, sqldriver.EmptyIsNull)
 		}
@@ -51,18 +49,16 @@ func (s *Session) Table(ctx context.Context, name string, wanted, keys []string,
 	if err != nil {
 		return nil, err
 	}
-	table := l.Target(s.Naming())
-	table.Path, table.Load = "COPY", func(ctx context.Context, rows []sqlwrite.Row) error { return s.Refusal(s.copyIn(ctx, l, rows)) }
-	if l.Keys != nil {
-		var types []string
-		for _, at := range l.Picked {
-			types = append(types, sqlconn.Text(rows[at][3]))
-		}
-		table.Path, table.Load = "MERGE", func(ctx context.Context, rows []sqlwrite.Row) error {
-			return l.InRuns(rows, min(maxParameters/len(types), 1000), func(rows []sqlwrite.Row) error { return s.Refusal(s.merge(ctx, l, types, rows)) })
-		}
+	if l.Keys == nil {
+		return s.Target(l, "COPY", func(ctx context.Context, rows []sqlwrite.Row) error { return s.copyIn(ctx, l, rows) }), nil
 	}
-	return table, nil
+	var types []string
+	for _, at := range l.Picked {
+		types = append(types, sqlconn.Text(rows[at][3]))
+	}
+	return s.Target(l, "MERGE", func(ctx context.Context, rows []sqlwrite.Row) error {
+		return l.InGroups(rows, min(maxParameters/len(types), 1000), func(rows []sqlwrite.Row) error { return s.merge(ctx, l, types, rows) })
+	}), nil
 }
 
 func checked(f engine.Field, modifier int) sqlwrite.Column {

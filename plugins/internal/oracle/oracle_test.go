@@ -67,7 +67,7 @@ func TestSQL(t *testing.T) {
 	for got, want := range map[string]string{
 		loadSQL(l): `MERGE INTO dw.t t USING (SELECT TO_CHAR(:1) c0, CAST(TO_TIMESTAMP(:2, 'YYYY-MM-DD HH24:MI:SS.FF') AS DATE) c1 FROM dual) s ON (t."K" = s.c0)` +
 			` WHEN MATCHED THEN UPDATE SET "DAY" = s.c1 WHEN NOT MATCHED THEN INSERT ("K", "DAY") VALUES (s.c0, s.c1)`,
-		l.Target(s.Naming()).Ledger:              `"DW".dray_commits`,
+		l.Ledger:                                 `"DW".dray_commits`,
 		key.Literal("2024-01-02 03:04:05+00:00"): "TO_DATE('2024-01-02 03:04:05', 'YYYY-MM-DD HH24:MI:SS')",
 		typeOf(engine.Field{Length: 1001}):       "clob",
 	} {

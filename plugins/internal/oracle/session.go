@@ -24,10 +24,6 @@ const (
 	defaultPort = 1521
 	// noScale is the driver's scale of a NUMBER that floats.
 	noScale = 0xFF
-
-	// The masks are explicit, so that a job's own NLS settings change nothing.
-	wallMask    = "'YYYY-MM-DD HH24:MI:SS.FF'"
-	instantMask = "'YYYY-MM-DD HH24:MI:SS.FFTZH:TZM'"
 )
 
 // Session is one connection.
@@ -37,7 +33,7 @@ type Session struct {
 
 // address is a JDBC URL and a login, in the driver's terms.
 func address(env *engine.Env, login sqlconn.Login, fetchSize int) (dsn string, silence time.Duration, err error) {
-	u, err := sqlconn.ParseURL(login.URL)
+	u, err := login.Parse()
 	if err == nil && u.Scheme != "oracle" {
 		err = errors.New("it must start with jdbc:oracle:thin:@")
 	}
@@ -46,7 +42,7 @@ func address(env *engine.Env, login sqlconn.Login, fetchSize int) (dsn string, s
 	}
 	// In UTC no wall clock is skipped, so each DATE comes back as it is stored.
 	query := url.Values{"SERVER LOCATION": {"UTC"}, "PROGRAM": {"dray"}, "PREFETCH_ROWS": {fmt.Sprint(cmp.Or(max(fetchSize, 0), 1024))}}
-	target := url.URL{Scheme: "oracle", User: url.UserPassword(cmp.Or(u.User, login.User), cmp.Or(u.Password, login.Password)), Host: u.Hosts[0].Addr(defaultPort), Path: "/"}
+	target := url.URL{Scheme: "oracle", User: url.UserPassword(u.User, u.Password), Host: u.Hosts[0].Addr(defaultPort), Path: "/"}
 	switch descriptor := u.Options.Take("descriptor"); {
 	case descriptor != "":
 		target.Host = ":0"
@@ -75,17 +71,14 @@ func address(env *engine.Env, login sqlconn.Login, fetchSize int) (dsn string, s
 func Connect(ctx context.Context, env *engine.Env, login sqlconn.Login, fetchSize int) (*Session, error) {
 	dsn, silence, err := address(env, login, fetchSize)
 	if err != nil {
-		return nil, engine.Permanent(fmt.Errorf("cannot use %s: %w", sqlconn.Redact(login.URL), err))
+		return nil, login.Unusable(err)
 	}
 	s := &Session{Conn: sqldriver.Conn{Dialer: &sqlconn.Dialer{Silence: silence}, Judge: judge, Field: field, OwnTransactions: true}}
 	connector := ora.NewConnector(dsn).(*ora.OracleConnector)
 	connector.Dialer(s.Dialer)
-	if err := s.Open(ctx, connector, login.URL, 0); err != nil {
-		return nil, err
-	}
 	// The second setting makes an error of a character that the database lacks, in place of a question mark.
-	if err := s.Exec(ctx, "ALTER SESSION SET NLS_NUMERIC_CHARACTERS = '.,' NLS_NCHAR_CONV_EXCP = TRUE"); err != nil {
-		s.Close()
+	const setup = "ALTER SESSION SET NLS_NUMERIC_CHARACTERS = '.,' NLS_NCHAR_CONV_EXCP = TRUE"
+	if err := s.Open(ctx, connector, login.URL, 0, setup); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -183,7 +176,7 @@ func (s *Session) FactsSQL(table string) string {
 
 // SplitKey compares a DATE with a DATE, since a TIMESTAMP would keep its index from being used.
 func (s *Session) SplitKey(expression string, f engine.Field) (sqlread.Key, bool) {
-	key := sqlread.Key{Compared: expression, Sampled: expression, Null: expression + " IS NULL", Random: "DBMS_RANDOM.VALUE", Literal: s.Literal}
+	key := sqlread.PlainKey(expression, "DBMS_RANDOM.VALUE", s.Literal)
 	switch f.Kind {
 	case engine.Int64, engine.Decimal:
 		key.Literal = sqldriver.AsWritten

@@ -22,6 +22,10 @@ const (
 	// A row with a longer value is written by itself, since the driver gives an array the type of its last element.
 	longestInArrays = 2000
 	rowsPerArray    = 4096
+
+	// The masks are explicit, so that a job's own NLS settings change nothing.
+	wallMask    = "'YYYY-MM-DD HH24:MI:SS.FF'"
+	instantMask = "'YYYY-MM-DD HH24:MI:SS.FFTZH:TZM'"
 )
 
 var (
@@ -75,7 +79,7 @@ func (s *Session) Table(ctx context.Context, name string, wanted, keys []string,
 		digits := 6
 		if at := slices.IndexFunc(facts, func(row []*string) bool { return sqlconn.Text(row[0]) == f.Name }); at >= 0 {
 			f.NotNull = sqlconn.Text(facts[at][2]) == "1"
-			digits, _ = strconv.Atoi(sqlconn.Text(facts[at][4])) // A DATE has none.
+			digits = sqlconn.Int(facts[at][4]) // A DATE has none.
 		}
 		all = append(all, checked(f, digits))
 	}
@@ -83,9 +87,8 @@ func (s *Session) Table(ctx context.Context, name string, wanted, keys []string,
 	if err != nil {
 		return nil, err
 	}
-	table, sql := l.Target(s.Naming()), loadSQL(l)
-	table.Path, table.Load = "array binds", func(ctx context.Context, rows []sqlwrite.Row) error { return s.Refusal(s.load(ctx, l, sql, rows)) }
-	return table, nil
+	sql := loadSQL(l)
+	return s.Target(l, "array binds", func(ctx context.Context, rows []sqlwrite.Row) error { return s.load(ctx, l, sql, rows) }), nil
 }
 
 func checked(f engine.Field, secondDigits int) sqlwrite.Column {

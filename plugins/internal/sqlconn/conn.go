@@ -3,9 +3,11 @@
 package sqlconn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -33,6 +35,21 @@ type Conn interface {
 
 // Login says where to connect and as whom. Show URL only through [Redact].
 type Login struct{ URL, User, Password string }
+
+// Parse takes the URL apart, and gives it this user and password unless it has its own.
+func (l Login) Parse() (*URL, error) {
+	u, err := ParseURL(l.URL)
+	if err != nil {
+		return nil, err
+	}
+	u.User, u.Password = cmp.Or(u.User, l.User), cmp.Or(u.Password, l.Password)
+	return u, nil
+}
+
+// Unusable is the error for a URL that a dialect or its driver refuses.
+func (l Login) Unusable(reason error) error {
+	return engine.Permanent(fmt.Errorf("cannot use %s: %w", Redact(l.URL), reason))
+}
 
 const (
 	// LedgerName is the ledger's name, without a schema.
@@ -98,6 +115,12 @@ func Text(value *string) string {
 		return ""
 	}
 	return *value
+}
+
+// Int is a catalog's number from [Conn.Query], with NULL as 0.
+func Int(value *string) int {
+	n, _ := strconv.Atoi(Text(value))
+	return n
 }
 
 // RunSession runs a job's "session" statements.

@@ -19,22 +19,6 @@ var (
 	oracleScheme  = regexp.MustCompile(`(?i)^(tcps?:)?(//)?`)
 )
 
-// ParseURL takes a URL apart. Its errors quote nothing, since any part of a
-// malformed URL may be a piece of a password.
-func ParseURL(raw string) (*URL, error) {
-	raw = strings.TrimSpace(raw)
-	switch lower := strings.ToLower(raw); {
-	case strings.HasPrefix(lower, "jdbc:sqlite:"):
-		path, _, _ := strings.Cut(raw[len("jdbc:sqlite:"):], "?")
-		return &URL{Scheme: "sqlite", Database: strings.TrimPrefix(path, "file:"), Options: newOptions()}, nil
-	case strings.HasPrefix(lower, "jdbc:sqlserver:"), strings.HasPrefix(lower, "jdbc:jtds:sqlserver:"):
-		return parseSQLServer(raw)
-	case strings.HasPrefix(lower, "jdbc:oracle:"):
-		return parseOracle(raw)
-	}
-	return parseUsual(raw)
-}
-
 // parseSQLServer leaves an instance in the option instanceName.
 func parseSQLServer(raw string) (*URL, error) {
 	m := sqlServerShape.FindStringSubmatch(raw)

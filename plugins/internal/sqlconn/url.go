@@ -3,17 +3,11 @@ package sqlconn
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"maps"
 	"net"
 	"net/url"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
-	"time"
-
-	"github.com/dray-sync/dray/engine"
 )
 
 // URL is a JDBC URL of the form jdbc:scheme://host:port,host:port/database?key=value.
@@ -42,6 +36,22 @@ var (
 	hostShape = regexp.MustCompile(`^(?:([\w.-]*)|\[([0-9A-Fa-f:.]+)\])(?::(\d{1,5}))?$`)
 	keyShape  = regexp.MustCompile(`^[\w.;-]+$`)
 )
+
+// ParseURL takes a URL apart. Its errors quote nothing, since any part of a
+// malformed URL may be a piece of a password.
+func ParseURL(raw string) (*URL, error) {
+	raw = strings.TrimSpace(raw)
+	switch lower := strings.ToLower(raw); {
+	case strings.HasPrefix(lower, "jdbc:sqlite:"):
+		path, _, _ := strings.Cut(raw[len("jdbc:sqlite:"):], "?")
+		return &URL{Scheme: "sqlite", Database: strings.TrimPrefix(path, "file:"), Options: newOptions()}, nil
+	case strings.HasPrefix(lower, "jdbc:sqlserver:"), strings.HasPrefix(lower, "jdbc:jtds:sqlserver:"):
+		return parseSQLServer(raw)
+	case strings.HasPrefix(lower, "jdbc:oracle:"):
+		return parseOracle(raw)
+	}
+	return parseUsual(raw)
+}
 
 func parseUsual(raw string) (*URL, error) {
 	m := urlShape.FindStringSubmatch(raw)
@@ -108,69 +118,4 @@ func Redact(raw string) string {
 		hosts[0] += `\` + instance
 	}
 	return "jdbc:" + u.Scheme + "://" + strings.Join(hosts, ",") + "/" + url.PathEscape(u.Database)
-}
-
-// Options are a URL's options. A dialect takes those it knows, in any case of
-// letters, and then calls Finish.
-type Options struct {
-	entries map[string]option
-	err     error
-}
-
-type option struct{ name, value string }
-
-func newOptions() *Options { return &Options{entries: map[string]option{}} }
-
-func (o *Options) set(name, value string) { o.entries[strings.ToLower(name)] = option{name, value} }
-
-// Take removes the options of these names, and returns the first value.
-func (o *Options) Take(names ...string) string {
-	value := ""
-	for _, name := range names {
-		name = strings.ToLower(name)
-		value = cmp.Or(value, o.entries[name].value)
-		delete(o.entries, name)
-	}
-	return value
-}
-
-// OneOf takes an option that has a fixed set of values, in lower case.
-func (o *Options) OneOf(name string, valid ...string) string {
-	value := strings.ToLower(o.Take(name))
-	if value != "" && !slices.Contains(valid, value) {
-		o.err = fmt.Errorf("option %s must be one of %s", name, strings.Join(valid, ", "))
-	}
-	return value
-}
-
-// Bool takes a true or false option.
-func (o *Options) Bool(name string, absent bool) bool {
-	if entry, ok := o.entries[strings.ToLower(name)]; ok && entry.value == "" {
-		o.Take(name)
-		return true
-	}
-	value := o.OneOf(name, "true", "false", "yes", "no")
-	return value == "true" || value == "yes" || value == "" && absent
-}
-
-// Duration takes an option that counts units of time; absent is zero.
-func (o *Options) Duration(name string, unit time.Duration) time.Duration {
-	count, err := strconv.ParseUint(cmp.Or(o.Take(name), "0"), 10, 31)
-	if err != nil {
-		o.err = fmt.Errorf("option %s must be a whole number, in units of %s", name, unit)
-	}
-	return time.Duration(count) * unit
-}
-
-// Finish reports a bad value, and warns of the options that were not taken.
-func (o *Options) Finish(env *engine.Env) error {
-	for _, key := range slices.Sorted(maps.Keys(o.entries)) {
-		// A bare word may be the tail of a password that has an & in it.
-		name := "without a value"
-		if o.entries[key].value != "" {
-			name = o.entries[key].name
-		}
-		env.Warnf("the JDBC URL option %s is not supported and is ignored", name)
-	}
-	return o.err
 }

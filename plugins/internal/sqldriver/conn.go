@@ -20,13 +20,13 @@ import (
 // Fault is what a server's error says of trying again.
 type Fault int
 
-// The faults. Lost is any error that is not the server's answer.
+// The faults.
 const (
-	Lost Fault = iota
-	Passing
-	Contended
-	BadData
-	Lasting
+	Lost      Fault = iota // any error that is not the server's answer
+	Passing                // worth another attempt
+	Contended              // a deadlock, or a lock that was not granted in time
+	BadData                // a row is to blame
+	Lasting                // another attempt would meet it again
 )
 
 // Conn is most of a [sqlconn.Conn], and of a reader's session.
@@ -49,28 +49,39 @@ type Conn struct {
 
 // ColumnType is what a driver knows of a column. Type is in lower case.
 type ColumnType struct {
-	Name, Type               string
-	Length, Precision, Scale int
+	Name, Type       string
+	Precision, Scale int
 }
 
-// Open connects, and explains a failure.
-func (c *Conn) Open(ctx context.Context, connector driver.Connector, url string, timeout time.Duration) error {
+// Open connects, explains a failure, and runs the statements that set a session up.
+func (c *Conn) Open(ctx context.Context, connector driver.Connector, url string, timeout time.Duration, setup ...string) error {
 	limited, cancel := context.WithTimeout(ctx, cmp.Or(timeout, sqlconn.ConnectTimeout))
 	defer cancel()
 	err := c.Call(limited, func() (err error) {
 		c.Driver, err = connector.Connect(limited)
 		return err
 	})
-	switch {
-	case err == nil:
-		return nil
-	case c.Dialer != nil:
+	if err != nil {
+		c.hangUp()
+		if engine.IsPermanent(err) {
+			return fmt.Errorf("connect to %s: %w: check username, password and the database in jdbcUrl", sqlconn.Redact(url), err)
+		}
+		return cmp.Or(ctx.Err(), fmt.Errorf("connect to %s: %w: check the host and port, and that the server is up", sqlconn.Redact(url), err))
+	}
+	for _, statement := range setup {
+		if err := c.Exec(ctx, statement); err != nil {
+			c.Close()
+			return fmt.Errorf("set up the session on %s: %w", sqlconn.Redact(url), err)
+		}
+	}
+	return nil
+}
+
+// hangUp closes the driver's sockets, if it has any.
+func (c *Conn) hangUp() {
+	if c.Dialer != nil {
 		c.Dialer.Close()
 	}
-	if engine.IsPermanent(err) {
-		return fmt.Errorf("connect to %s: %w: check username, password and the database in jdbcUrl", sqlconn.Redact(url), err)
-	}
-	return cmp.Or(ctx.Err(), fmt.Errorf("connect to %s: %w: check the host and port, and that the server is up", sqlconn.Redact(url), err))
 }
 
 // Call runs the driver's own code, ends the session if ctx ends, and classifies the error.
@@ -186,10 +197,7 @@ func (c *Conn) each(ctx context.Context, sql string, begin func(driver.Rows) err
 			stop = row(values)
 		}
 		if stop != nil {
-			// Closing the rows would first read the rest of them.
-			if c.Dialer != nil {
-				c.Dialer.Close()
-			}
+			c.hangUp() // Closing the rows would first read the rest of them.
 			err = ownError{stop}
 		} else if err == io.EOF { //nolint:errorlint // An error that only wraps it is a broken connection.
 			err = nil
@@ -245,12 +253,10 @@ func (c *Conn) Zone(context.Context) (string, error) { return "", nil }
 
 // Close rolls back first, since Oracle commits when a client says goodbye.
 func (c *Conn) Close() {
-	if c.Dialer != nil {
-		defer c.Dialer.Close()
-		defer time.AfterFunc(sqlconn.CancelTimeout, c.Dialer.Close).Stop()
-	}
-	if c.tx != nil && c.tx.Rollback() != nil && c.Dialer != nil {
-		c.Dialer.Close()
+	defer c.hangUp()
+	defer time.AfterFunc(sqlconn.CancelTimeout, c.hangUp).Stop()
+	if c.tx != nil && c.tx.Rollback() != nil {
+		c.hangUp()
 	}
 	_ = c.Driver.Close() // The session ends with its socket anyway.
 }

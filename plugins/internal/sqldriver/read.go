@@ -5,7 +5,6 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -140,8 +139,7 @@ func (c *Conn) Count(ctx context.Context, sql string) (int, error) {
 	if err != nil || len(rows) == 0 {
 		return 0, err
 	}
-	n, _ := strconv.Atoi(sqlconn.Text(rows[0][0])) // NULL is none.
-	return n, nil
+	return sqlconn.Int(rows[0][0]), nil
 }
 
 // AsWritten is the [sqlread.Key] Literal of a number.

@@ -66,13 +66,12 @@ func (s *Session) Table(ctx context.Context, name string, wanted, keys []string,
 			l.Columns[i].Kind = kind
 		}
 	}
-	sql := s.insertSQL(l)
-	if _, err := s.Query(ctx, "EXPLAIN "+strings.Replace(sql, "VALUES (?"+strings.Repeat(", ?", len(l.Names)-1), "VALUES (NULL"+strings.Repeat(", NULL", len(l.Names)-1), 1)); err != nil {
+	// This finds an upsert whose columns are not a unique key.
+	if _, err := s.Query(ctx, "EXPLAIN "+s.insertSQL(l, "NULL")); err != nil {
 		return nil, err
 	}
-	table := l.Target(s.Naming())
-	table.Path, table.Load = "a prepared INSERT", func(ctx context.Context, rows []sqlwrite.Row) error { return s.load(ctx, sql, rows) }
-	return table, nil
+	sql := s.insertSQL(l, "?")
+	return s.Target(l, "a prepared INSERT", func(ctx context.Context, rows []sqlwrite.Row) error { return s.load(ctx, sql, rows) }), nil
 }
 
 // checked adds the checks for what SQLite would bend.
@@ -102,8 +101,8 @@ func checked(c sqlwrite.Column) sqlwrite.Column {
 	return c
 }
 
-func (s *Session) insertSQL(l sqldriver.Layout) string {
-	sql := s.Verb + " INTO " + l.Into() + " VALUES (" + l.List(func(int) string { return "?" }) + ")"
+func (s *Session) insertSQL(l sqldriver.Layout, value string) string {
+	sql := s.Verb + " INTO " + l.Into() + " VALUES (" + l.List(func(int) string { return value }) + ")"
 	if l.Keys == nil {
 		return sql
 	}
@@ -115,7 +114,7 @@ func (s *Session) insertSQL(l sqldriver.Layout) string {
 }
 
 func (s *Session) load(ctx context.Context, sql string, rows []sqlwrite.Row) error {
-	return s.Refusal(s.Prepared(ctx, sql, func(statement driver.Stmt) error {
+	return s.Prepared(ctx, sql, func(statement driver.Stmt) error {
 		values := make([]driver.Value, len(rows[0].Batch.Columns))
 		for _, row := range rows {
 			for i := range values {
@@ -129,5 +128,5 @@ func (s *Session) load(ctx context.Context, sql string, rows []sqlwrite.Row) err
 			}
 		}
 		return nil
-	}))
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
@@ -61,22 +60,19 @@ func (r *Reader) addFacts(ctx context.Context, s Session, p part, schema engine.
 	}
 	wholeKey := true
 	for _, row := range rows {
-		number := func(i int) int {
-			n, _ := strconv.Atoi(sqlconn.Text(row[i])) // NULL is none.
-			return max(n, 0)
-		}
+		name, length, notNull, key := sqlconn.Text(row[0]), max(sqlconn.Int(row[1]), 0), sqlconn.Int(row[2]) > 0, sqlconn.Int(row[3])
 		at := slices.IndexFunc(r.Column, func(written string) bool {
-			return s.Naming().Same(written, sqlconn.Text(row[0])) && !strings.Contains(written, "(")
+			return s.Naming().Same(written, name) && !strings.Contains(written, "(")
 		})
 		if r.Column[0] == "*" {
-			at = slices.IndexFunc(schema, func(f engine.Field) bool { return f.Name == sqlconn.Text(row[0]) })
+			at = slices.IndexFunc(schema, func(f engine.Field) bool { return f.Name == name })
 		}
 		if at >= 0 && at < len(schema) {
-			// A zero date is read as NULL.
+			// MySQL, known here by its quotes, has zero dates, which are read as NULL.
 			mayBeZero := s.Naming().Open == "`" && schema[at].Kind >= engine.Date && schema[at].Kind != engine.Time
-			schema[at].Length, schema[at].NotNull, schema[at].Key = number(1), number(2) > 0 && !mayBeZero, number(3)
+			schema[at].Length, schema[at].NotNull, schema[at].Key = length, notNull && !mayBeZero, key
 		}
-		wholeKey = wholeKey && (at >= 0 || number(3) == 0)
+		wholeKey = wholeKey && (at >= 0 || key == 0)
 	}
 	for i := 0; i < len(schema) && !wholeKey; i++ {
 		schema[i].Key = 0
@@ -88,7 +84,7 @@ func (r *Reader) addFacts(ctx context.Context, s Session, p part, schema engine.
 func primaryKey(ctx context.Context, s Session, table string) (string, error) {
 	rows, err := s.Query(ctx, s.FactsSQL(table))
 	for _, row := range rows {
-		if sqlconn.Text(row[3]) == "1" {
+		if sqlconn.Int(row[3]) == 1 {
 			return s.Naming().Quote(sqlconn.Text(row[0])), nil
 		}
 	}

@@ -1,8 +1,6 @@
-// Package sqlread is a database reader, less its dialect.
 package sqlread
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,33 +10,6 @@ import (
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 )
-
-// Session is what a dialect does for a reader.
-type Session interface {
-	sqlconn.Conn
-	// Describe returns a query's columns without reading its rows.
-	Describe(ctx context.Context, query string) (engine.Schema, error)
-	// Stream runs a query, calls rows.Begin, and adds the result to rows.
-	Stream(ctx context.Context, query string, rows *Rows) error
-	// Estimate is the optimizer's guess at a query's rows, or 0.
-	Estimate(ctx context.Context, query string) (int64, error)
-	// TablesSQL is a query for the names of a schema's tables; "" is the login's own.
-	TablesSQL(schema string) string
-	// FactsSQL is a query for a table's columns: the name, the length if bounded, 1 if NOT NULL, and the place in the primary key.
-	FactsSQL(table string) string
-	// SplitKey says how to cut ranges of an expression that gives this field.
-	SplitKey(expression string, field engine.Field) (Key, bool)
-}
-
-// Dialect is a kind of database.
-type Dialect struct {
-	// Connect tries once.
-	Connect func(ctx context.Context, env *engine.Env, login sqlconn.Login) (Session, error)
-	// Path names the way in which rows of this schema are read.
-	Path func(schema engine.Schema) string
-	// Hint, if set, gives what follows SELECT where a table's rows are read.
-	Hint func(table string) string
-}
 
 // Reader is an [engine.Reader]. A dialect's plugin embeds it and calls Init.
 type Reader struct {
@@ -153,34 +124,4 @@ func (r *Reader) addParts(index int, c Connection) error {
 
 func trimStatement(sql string) string {
 	return strings.TrimRight(strings.TrimSpace(sql), ";； \t\r\n")
-}
-
-// query reads a part, or those of a table's rows that meet a condition.
-func (r *Reader) query(p part, condition string) string {
-	switch {
-	case p.query != "" && condition+p.window == "":
-		return p.query
-	case p.query != "":
-		return r.selectFrom(p, "*", condition)
-	}
-	hint := ""
-	if r.dialect.Hint != nil {
-		hint = r.dialect.Hint(p.table)
-	}
-	return r.selectFrom(p, hint+strings.Join(r.Column, "\n, "), condition)
-}
-
-// selectFrom ends each piece of the user's SQL with a newline, in case it ends in a comment.
-func (r *Reader) selectFrom(p part, columns, condition string) string {
-	from, where := p.table, r.Where
-	if p.query != "" {
-		from, where = "("+p.query+"\n) dray_query", ""
-	}
-	sql, joint := "SELECT "+columns+"\nFROM "+from+"\n", "WHERE"
-	for _, each := range []string{where, p.window, condition} {
-		if each != "" {
-			sql, joint = sql+joint+" ("+each+"\n) ", "AND"
-		}
-	}
-	return sql
 }

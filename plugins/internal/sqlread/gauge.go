@@ -22,13 +22,6 @@ const (
 
 var plainNumber = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
 
-// EpochSession is a [Session] whose instants, as text, are ambiguous when summer time ends.
-type EpochSession interface {
-	// Epoch gives an instant's seconds since 1970, and FromEpoch the reverse.
-	Epoch(expression string) string
-	FromEpoch(seconds int64) string
-}
-
 // gauge holds an incremental column against watermarks, which are text.
 type gauge struct {
 	Key
@@ -57,8 +50,8 @@ func (g gauge) isNumber() bool {
 	return g.kind == engine.Int64 || g.kind == engine.Uint64 || g.kind == engine.Decimal || g.kind == engine.Integer
 }
 
-// sample is a watermark of the right form.
-func (g gauge) sample() string {
+// example is a watermark of the right form, for checking the overlap before there is a real one.
+func (g gauge) example() string {
 	if g.isTime() {
 		return "2000-01-01 00:00:00+00:00"
 	}

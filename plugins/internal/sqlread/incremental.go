@@ -99,7 +99,7 @@ func (c *increment) gauge(ctx context.Context, s Session, p part) (gauge, error)
 	if !ok {
 		return g, engine.BadKey("incremental.column", "%s is of type %s: use a whole or decimal number, a time or text", column, schema[0].Native)
 	}
-	if _, _, err := g.past(g.sample(), c.Incremental.Overlap); err != nil {
+	if _, _, err := g.past(g.example(), c.Incremental.Overlap); err != nil {
 		return g, err
 	}
 	if g.kind == engine.Date && c.Incremental.Overlap == "" {
@@ -116,12 +116,4 @@ func (c *increment) settle(ctx context.Context) error {
 	case <-time.After(time.Until(c.settled)):
 		return nil
 	}
-}
-
-// and joins the conditions that are not empty.
-func and(a, b string) string {
-	if a == "" || b == "" {
-		return a + b
-	}
-	return "(" + a + ") AND (" + b + ")"
 }

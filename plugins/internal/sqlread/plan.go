@@ -18,29 +18,29 @@ func (r *Reader) Plan(ctx context.Context, env *engine.Env, channels int) (*engi
 		env.Warn("where and splitPk are ignored with querySql")
 	}
 	src := &engine.Source{Parts: len(r.parts)}
-	var only *increment
+	var increments *increment
 	if r.Incremental != nil && !env.Verifying {
-		only, src.Marks = &increment{Reader: r, env: env, src: src}, map[string]engine.Mark{}
+		increments, src.Marks = &increment{Reader: r, env: env, src: src}, map[string]engine.Mark{}
 	}
 	for first := 0; first < len(r.parts); {
 		last := first
 		for last < len(r.parts) && r.parts[last].connection == r.parts[first].connection {
 			last++
 		}
-		if err := r.planShard(ctx, env, src, only, first, last, (channels+len(r.parts)-1)/len(r.parts)); err != nil {
+		if err := r.planShard(ctx, env, src, increments, first, last, (channels+len(r.parts)-1)/len(r.parts)); err != nil {
 			return nil, err
 		}
 		first = last
 	}
 	src.Notes = append(src.Notes, "rows are read by "+r.dialect.Path(src.Schema))
-	if only != nil {
-		return src, only.settle(ctx)
+	if increments != nil {
+		return src, increments.settle(ctx)
 	}
 	return src, nil
 }
 
 // planShard plans the parts from first up to last, which share a connection.
-func (r *Reader) planShard(ctx context.Context, env *engine.Env, src *engine.Source, only *increment, first, last, channelsEach int) error {
+func (r *Reader) planShard(ctx context.Context, env *engine.Env, src *engine.Source, increments *increment, first, last, channelsEach int) error {
 	connection := r.parts[first].connection
 	s, err := r.open(ctx, env, connection, nil)
 	if err != nil {
@@ -58,8 +58,8 @@ func (r *Reader) planShard(ctx context.Context, env *engine.Env, src *engine.Sou
 		if err := r.describe(ctx, env, s, p, src); err != nil {
 			return err
 		}
-		if only != nil {
-			if p, err = only.narrow(ctx, s.Session, p); err != nil {
+		if increments != nil {
+			if p, err = increments.narrow(ctx, s.Session, p); err != nil {
 				return err
 			}
 		}

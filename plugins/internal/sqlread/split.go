@@ -25,16 +25,6 @@ const (
 	denseWithin = 3
 )
 
-// Key is how a dialect cuts ranges of a splitPk.
-type Key struct {
-	// Compared is what conditions hold against the bounds; Null matches the rows that no range has.
-	Compared, Null string
-	// Sampled gives bounds that sort as Compared does, and Random a number from 0 to 1.
-	Sampled, Random string
-	// Literal turns a sampled bound into SQL.
-	Literal func(bound string) string
-}
-
 // keyRange is one task's share of a part.
 type keyRange struct {
 	condition, label string

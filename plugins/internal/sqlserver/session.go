@@ -6,7 +6,6 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
-	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
@@ -33,7 +32,7 @@ type address struct {
 }
 
 func parseAddress(env *engine.Env, login sqlconn.Login) (a address, err error) {
-	u, err := sqlconn.ParseURL(login.URL)
+	u, err := login.Parse()
 	if err == nil && u.Scheme != "sqlserver" {
 		err = errors.New("it must start with jdbc:sqlserver://")
 	}
@@ -59,7 +58,7 @@ func parseAddress(env *engine.Env, login sqlconn.Login) (a address, err error) {
 		err = env.Reach(file)
 	}
 	target := url.URL{
-		Scheme: "sqlserver", User: url.UserPassword(cmp.Or(u.User, login.User), cmp.Or(u.Password, login.Password)),
+		Scheme: "sqlserver", User: url.UserPassword(u.User, u.Password),
 		Host: strings.TrimSuffix(u.Hosts[0].Addr(0), ":0"), RawQuery: query.Encode(),
 	}
 	if instance := u.Options.Take("instanceName", "instance"); u.Hosts[0].Port == 0 {
@@ -78,16 +77,13 @@ func Connect(ctx context.Context, env *engine.Env, login sqlconn.Login) (*Sessio
 		connector, err = mssql.NewConnector(a.dsn)
 	}
 	if err != nil {
-		return nil, engine.Permanent(fmt.Errorf("cannot use %s: %w", sqlconn.Redact(login.URL), err))
+		return nil, login.Unusable(err)
 	}
 	s := &Session{Conn: sqldriver.Conn{Dialer: &sqlconn.Dialer{Silence: a.silence}, Judge: judge, Field: field, Mend: spellGUID, OwnTransactions: true}}
 	connector.Dialer = s.Dialer
-	if err := s.Open(ctx, connector, login.URL, a.timeout); err != nil {
-		return nil, err
-	}
 	// With these, text that is too long is an error, and a row's error spares the transaction.
-	if err := s.Exec(ctx, "SET ANSI_WARNINGS ON; SET ARITHABORT ON; SET XACT_ABORT OFF; SET TEXTSIZE -1"); err != nil {
-		s.Close()
+	const setup = "SET ANSI_WARNINGS ON; SET ARITHABORT ON; SET XACT_ABORT OFF; SET TEXTSIZE -1"
+	if err := s.Open(ctx, connector, login.URL, a.timeout, setup); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -164,10 +160,7 @@ func (s *Session) columns(ctx context.Context, query string) (all []column, _ er
 		CAST(is_nullable AS int), CAST(is_identity_column AS int), CAST(is_computed_column AS int), error_message
 		FROM sys.dm_exec_describe_first_result_set(`+s.Literal(query)+", NULL, 0) ORDER BY column_ordinal")
 	for _, row := range rows {
-		number := func(i int) int {
-			n, _ := strconv.Atoi(sqlconn.Text(row[i])) // NULL is none.
-			return n
-		}
+		number := func(i int) int { return sqlconn.Int(row[i]) }
 		if row[9] != nil {
 			return nil, engine.Permanent(errors.New(*row[9]))
 		}
@@ -204,7 +197,7 @@ func (s *Session) FactsSQL(table string) string {
 
 // SplitKey casts a bound to the column's type: a datetime counts 300ths of a second, which no other type equals.
 func (s *Session) SplitKey(expression string, f engine.Field) (sqlread.Key, bool) {
-	key := sqlread.Key{Compared: expression, Sampled: expression, Null: expression + " IS NULL", Random: "RAND(CHECKSUM(NEWID()))", Literal: s.Literal}
+	key := sqlread.PlainKey(expression, "RAND(CHECKSUM(NEWID()))", s.Literal)
 	switch f.Kind {
 	case engine.Int64, engine.Decimal:
 		key.Literal = sqldriver.AsWritten

@@ -86,11 +86,9 @@ func (s *Session) Table(ctx context.Context, name string, wanted, keys []string,
 	if err != nil {
 		return nil, err
 	}
-	table := l.Target(s.Naming())
-	table.Path, table.Load = "bulk copy, through a temporary table", func(ctx context.Context, rows []sqlwrite.Row) error {
-		return l.InRuns(rows, len(rows), func(rows []sqlwrite.Row) error { return s.Refusal(l.load(ctx, rows)) })
-	}
-	return table, nil
+	return s.Target(l.Layout, "bulk copy, through a temporary table", func(ctx context.Context, rows []sqlwrite.Row) error {
+		return l.InGroups(rows, len(rows), func(rows []sqlwrite.Row) error { return l.load(ctx, rows) })
+	}), nil
 }
 
 func (s *Session) newLoader(name string, columns []column, wanted, keys []string) (l *loader, err error) {

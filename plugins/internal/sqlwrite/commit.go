@@ -2,7 +2,6 @@ package sqlwrite
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -65,7 +64,7 @@ func (w *Writer) openSteps(run *engine.Run) []string {
 	pre, post := w.scripts()
 	for _, sc := range []script{pre, post} {
 		for i := range len(w.tables) * len(sc.statements) {
-			steps = append(steps, fmt.Sprintf("%s.%d", sc.key, i))
+			steps = append(steps, scriptStep(sc.key, i))
 		}
 	}
 	return steps

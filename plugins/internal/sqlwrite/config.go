@@ -3,7 +3,9 @@ package sqlwrite
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
@@ -45,6 +47,26 @@ type target struct {
 }
 
 func (t target) key() string { return fmt.Sprintf("connection[%d].table", t.connection) }
+
+// sql quotes a name that was made of a listed table's, which may be a reserved word.
+func (t target) sql(env *engine.Env, naming sqlconn.Naming) string {
+	if start := strings.LastIndexByte(t.name, '.') + 1; env.Table != "" && !strings.ContainsAny(t.name[start:], "`\"[]") {
+		return t.name[:start] + naming.Quote(naming.Bare(t.name[start:]))
+	}
+	return t.name
+}
+
+var upsertMode = regexp.MustCompile(`(?is)^update\s*\((.+)\)$`)
+
+// UpsertKeys reads a writeMode of insert, for which it gives nil, or of update (key1, key2).
+func UpsertKeys(mode string) ([]string, error) {
+	if m := upsertMode.FindStringSubmatch(strings.TrimSpace(mode)); m != nil {
+		return strings.Split(m[1], ","), nil
+	} else if !strings.EqualFold(strings.TrimSpace(mode), "insert") {
+		return nil, engine.BadKey("writeMode", `%.40q is not valid: use "insert", or "update (id)" with the columns of a unique key`, mode)
+	}
+	return nil, nil
+}
 
 // Init checks the config.
 func (w *Writer) Init(dialect Dialect) error {
@@ -102,6 +124,3 @@ func (w *Writer) eachConnection(ctx context.Context, env *engine.Env, session []
 	}
 	return nil
 }
-
-// Creates makes a Writer an [engine.Creator].
-func (w *Writer) Creates() bool { return w.CreateTable }

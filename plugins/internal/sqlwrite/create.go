@@ -1,10 +1,8 @@
 package sqlwrite
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,29 +10,12 @@ import (
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 )
 
-var upsertMode = regexp.MustCompile(`(?is)^update\s*\((.+)\)$`)
-
-// UpsertKeys reads a writeMode of insert, for which it gives nil, or of update (key1, key2).
-func UpsertKeys(mode string) ([]string, error) {
-	if m := upsertMode.FindStringSubmatch(strings.TrimSpace(mode)); m != nil {
-		return strings.Split(m[1], ","), nil
-	} else if !strings.EqualFold(strings.TrimSpace(mode), "insert") {
-		return nil, engine.BadKey("writeMode", `%.40q is not valid: use "insert", or "update (id)" with the columns of a unique key`, mode)
-	}
-	return nil, nil
-}
-
-// named quotes a name that was made of a listed table's, which may be a reserved word.
-func named(env *engine.Env, naming sqlconn.Naming, name string) string {
-	if start := strings.LastIndexByte(name, '.') + 1; env.Table != "" && !strings.ContainsAny(name[start:], "`\"[]") {
-		return name[:start] + naming.Quote(naming.Bare(name[start:]))
-	}
-	return name
-}
+// Creates makes a Writer an [engine.Creator].
+func (w *Writer) Creates() bool { return w.CreateTable }
 
 // createMissing only notes a missing table, unless the plan may create it.
 func (w *Writer) createMissing(ctx context.Context, env *engine.Env, s Session, t target, src *engine.Source, result *engine.Target) error {
-	name := named(env, s.Naming(), t.name)
+	name := t.sql(env, s.Naming())
 	exists := func() error { return s.Exec(ctx, "SELECT 1 FROM "+name+" WHERE 1 = 0") }
 	if err := exists(); !engine.IsPermanent(err) {
 		return err
@@ -89,7 +70,7 @@ func (w *Writer) createSQL(env *engine.Env, s Session, table string, src *engine
 	return "CREATE TABLE " + table + " (" + strings.Join(lines, ", ") + ")" + s.Syntax().TableOptions, nil
 }
 
-// settleKey prefers the key that the job upserts on.
+// settleKey prefers the key that the job upserts on. merged says that several of the reader's tables go into one.
 func (w *Writer) settleKey(env *engine.Env, naming sqlconn.Naming, fields engine.Schema, merged bool) {
 	if w.dialect.Keys == nil && merged && fields.PrimaryKey() != nil {
 		env.Warn("the new table has no primary key, since the reader's tables may share key values")
@@ -99,36 +80,4 @@ func (w *Writer) settleKey(env *engine.Env, naming sqlconn.Naming, fields engine
 			fields[i].Key = 1 + slices.IndexFunc(w.dialect.Keys, func(key string) bool { return naming.Same(key, fields[i].Name) })
 		}
 	}
-}
-
-// Sized is a type with a length if the field has one up to most, and otherwise the unbounded one.
-// A key has to be bounded, at forKeys.
-func Sized(f engine.Field, bounded, unbounded string, most, forKeys int) string {
-	length := f.Length
-	if f.Key > 0 && (length == 0 || length > most) {
-		length = forKeys
-	}
-	if length == 0 || length > most {
-		return unbounded
-	}
-	return fmt.Sprintf(bounded, length)
-}
-
-// Digits gives the precision and scale that hold a field's numbers. They are zero if it has no bound.
-func Digits(f engine.Field) (precision, scale int) {
-	switch f.Kind {
-	case engine.Uint64:
-		return 20, 0
-	case engine.Integer:
-		return 38, 0
-	}
-	if f.Precision == 0 {
-		return 0, 0
-	}
-	return cmp.Or(max(f.Precision-min(f.Scale, 0), f.Scale), 1), max(f.Scale, 0)
-}
-
-// IsSmallInteger reports whether a field is known to fit 32 bits.
-func IsSmallInteger(f engine.Field) bool {
-	return f.Kind == engine.Int64 && slices.Contains([]string{"int", "integer", "smallint", "tinyint", "year", "int2", "int4"}, f.Native)
 }

@@ -117,7 +117,7 @@ func (w *Writer) describe(ctx context.Context, env *engine.Env, s Session, t tar
 	for i, kind := range kinds {
 		source[i].Kind = kind
 	}
-	table, err := s.Table(ctx, named(env, s.Naming(), t.name), columns, w.dialect.Keys, source)
+	table, err := s.Table(ctx, t.sql(env, s.Naming()), columns, w.dialect.Keys, source)
 	if err != nil {
 		return nil, sqlconn.Blame(t.key(), err)
 	}

@@ -15,7 +15,7 @@ func (w *Writer) ReadBack(ctx context.Context, env *engine.Env, plugin string, s
 		var tables []string
 		for _, t := range w.tables {
 			if t.connection == connection {
-				tables = append(tables, named(env, s.Naming(), t.name))
+				tables = append(tables, t.sql(env, s.Naming()))
 			}
 		}
 		connections = append(connections, engine.Object{"jdbcUrl": engine.Inherited("connection[%d].jdbcUrl", connection), "table": tables})

@@ -68,7 +68,7 @@ func (w *Writer) runScript(ctx context.Context, env *engine.Env, run *engine.Run
 		}
 		for i, t := range w.tables {
 			for j := 0; j < len(sc.statements) && t.connection == connection; j++ {
-				if err := r.once(ctx, i*len(sc.statements)+j, strings.ReplaceAll(sc.statements[j], "@table", named(env, s.Naming(), t.name))); err != nil {
+				if err := r.once(ctx, i*len(sc.statements)+j, strings.ReplaceAll(sc.statements[j], "@table", t.sql(env, s.Naming()))); err != nil {
 					return sqlconn.Blame(fmt.Sprintf("%s[%d]", sc.key, j), fmt.Errorf("on %s: %w", t.name, err))
 				}
 			}
@@ -86,7 +86,7 @@ func (r *scriptRun) once(ctx context.Context, index int, statement string) error
 	case r.ledger == "" || !r.Syntax().Atomic(statement):
 		return r.byIntent(ctx, index, statement)
 	}
-	r.name = fmt.Sprintf("%s.%d", r.key, index)
+	r.name = scriptStep(r.key, index)
 	err := r.begin(ctx)
 	if errors.As(err, new(*engine.AlreadyCommitted)) {
 		return nil

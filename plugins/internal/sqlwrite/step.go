@@ -26,7 +26,9 @@ type step struct {
 	ledger string
 }
 
-func taskStep(task int) string { return strconv.Itoa(task) }
+// taskStep and scriptStep name the steps, as the ledger stores them.
+func taskStep(task int) string                { return strconv.Itoa(task) }
+func scriptStep(key string, index int) string { return key + "." + strconv.Itoa(index) }
 
 // begin starts the step's transaction. It returns [engine.AlreadyCommitted] if the ledger has the step.
 func (s *step) begin(ctx context.Context) error {

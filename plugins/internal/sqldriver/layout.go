@@ -1,0 +1,106 @@
+package sqldriver
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+	"github.com/dray-sync/dray/plugins/internal/sqlwrite"
+)
+
+// Layout is the columns that a job writes to a table.
+type Layout struct {
+	// Ledger is the full name that the ledger has beside Table.
+	Table, Ledger string
+	Columns       []sqlwrite.Column
+	// Names are quoted. Picked has each column's place in the table, and Keys the places among Columns of those to upsert on.
+	Names        []string
+	Picked, Keys []int
+}
+
+// NewLayout picks the wanted columns from all of a table's.
+func NewLayout(naming sqlconn.Naming, table string, all []sqlwrite.Column, wanted, keys []string) (l Layout, err error) {
+	var names []string
+	for _, c := range all {
+		names = append(names, c.Name)
+	}
+	l.Table, l.Ledger = table, ledgerBeside(naming, table)
+	if l.Picked, err = sqlwrite.Pick(table, names, wanted, naming.Same); err != nil {
+		return l, err
+	}
+	for _, at := range l.Picked {
+		c := all[at]
+		c.EmptyAsNull = c.Kind >= engine.Integer && c.Kind <= engine.Float64 && c.Kind != engine.Bool
+		l.Columns, l.Names = append(l.Columns, c), append(l.Names, naming.Quote(c.Name))
+	}
+	for _, key := range keys {
+		at := slices.IndexFunc(l.Columns, func(c sqlwrite.Column) bool { return naming.Same(key, c.Name) })
+		if at < 0 {
+			return l, engine.BadKey("writeMode", "the key %s is not among the columns written to %s: add it to column", strings.TrimSpace(key), table)
+		}
+		l.Keys = append(l.Keys, at)
+	}
+	return l, nil
+}
+
+// ledgerBeside is the ledger in the schema that a table's name has, if any.
+func ledgerBeside(naming sqlconn.Naming, table string) string {
+	ledger, parts := "", naming.Split(table)
+	for _, part := range parts[:max(len(parts)-1, 0)] {
+		ledger += naming.Quote(part) + "."
+	}
+	return ledger + sqlconn.LedgerName
+}
+
+// List joins a piece of SQL for each column.
+func (l Layout) List(piece func(i int) string) string {
+	pieces := make([]string, len(l.Columns))
+	for i := range pieces {
+		pieces[i] = piece(i)
+	}
+	return strings.Join(pieces, ", ")
+}
+
+// Into is the table and its columns, as INSERT has them.
+func (l Layout) Into() string { return l.Table + " (" + strings.Join(l.Names, ", ") + ")" }
+
+// Merge is the standard upsert from a source whose columns are c0, c1 and so on. It updates all but the keys and the fixed columns.
+func (l Layout) Merge(target, source string, fixed ...int) string {
+	var on, set []string
+	for i, name := range l.Names {
+		if slices.Contains(l.Keys, i) {
+			on = append(on, fmt.Sprintf("t.%s = s.c%d", name, i))
+		} else if !slices.Contains(fixed, i) {
+			set = append(set, fmt.Sprintf("%s = s.c%d", name, i))
+		}
+	}
+	sql := fmt.Sprintf("MERGE INTO %s t USING %s s ON (%s)", target, source, strings.Join(on, " AND "))
+	if set != nil {
+		sql += " WHEN MATCHED THEN UPDATE SET " + strings.Join(set, ", ")
+	}
+	return sql + fmt.Sprintf(" WHEN NOT MATCHED THEN INSERT (%s) VALUES (%s)", strings.Join(l.Names, ", "), l.List(func(i int) string { return fmt.Sprint("s.c", i) }))
+}
+
+// InGroups calls load with up to most rows at a time. No call has a key twice, which MERGE would refuse.
+func (l Layout) InGroups(rows []sqlwrite.Row, most int, load func([]sqlwrite.Row) error) error {
+	for len(rows) > 0 {
+		n, seen := min(most, len(rows)), map[string]bool{}
+		for i := 0; i < n && l.Keys != nil; i++ {
+			key := ""
+			for _, at := range l.Keys {
+				key += Text(rows[i], at) + "\x00"
+			}
+			if seen[key] {
+				n = i
+			}
+			seen[key] = true
+		}
+		if err := load(rows[:n]); err != nil {
+			return err
+		}
+		rows = rows[n:]
+	}
+	return nil
+}

@@ -1,0 +1,58 @@
+// Package sqlread is a database reader, less its dialect.
+package sqlread
+
+import (
+	"context"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlconn"
+)
+
+// Session is what a dialect does for a reader.
+type Session interface {
+	sqlconn.Conn
+	// Describe returns a query's columns without reading its rows.
+	Describe(ctx context.Context, query string) (engine.Schema, error)
+	// Stream runs a query, calls rows.Begin, and adds the result to rows.
+	Stream(ctx context.Context, query string, rows *Rows) error
+	// Estimate is the optimizer's guess at a query's rows, or 0.
+	Estimate(ctx context.Context, query string) (int64, error)
+	// TablesSQL is a query for the names of a schema's tables; "" is the login's own.
+	TablesSQL(schema string) string
+	// FactsSQL is a query for a table's columns: the name, the length if bounded, 1 if NOT NULL, and the place in the primary key.
+	FactsSQL(table string) string
+	// SplitKey says how to cut ranges of an expression that gives this field.
+	SplitKey(expression string, field engine.Field) (Key, bool)
+}
+
+// Dialect is a kind of database.
+type Dialect struct {
+	// Connect tries once.
+	Connect func(ctx context.Context, env *engine.Env, login sqlconn.Login) (Session, error)
+	// Path names the way in which rows of this schema are read.
+	Path func(schema engine.Schema) string
+	// Hint, if set, gives what follows SELECT where a table's rows are read.
+	Hint func(table string) string
+}
+
+// Key is how a dialect cuts ranges of a splitPk.
+type Key struct {
+	// Compared is what conditions hold against the bounds; Null matches the rows that no range has.
+	Compared, Null string
+	// Sampled gives bounds that sort as Compared does, and Random a number from 0 to 1.
+	Sampled, Random string
+	// Literal turns a sampled bound into SQL.
+	Literal func(bound string) string
+}
+
+// PlainKey samples and compares an expression as it is.
+func PlainKey(expression, random string, literal func(string) string) Key {
+	return Key{Compared: expression, Sampled: expression, Null: expression + " IS NULL", Random: random, Literal: literal}
+}
+
+// EpochSession is a [Session] whose instants, as text, are ambiguous when summer time ends.
+type EpochSession interface {
+	// Epoch gives an instant's seconds since 1970, and FromEpoch the reverse.
+	Epoch(expression string) string
+	FromEpoch(seconds int64) string
+}
