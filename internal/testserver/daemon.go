@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"sync"
-	"testing"
 	"time"
 )
 
@@ -87,41 +85,4 @@ func (d *Daemon) Stop() {
 	}
 	d.process, d.releases = nil, nil
 	_ = os.RemoveAll(d.Dir)
-}
-
-// Installed returns a folder that scripts/install-servers has filled.
-func Installed(name string) (string, error) {
-	dir := filepath.Join(toolCache(), name)
-	if _, err := os.Stat(filepath.Join(dir, ".complete")); err != nil {
-		return "", Missing(name)
-	}
-	return dir, nil
-}
-
-// Program finds a system program.
-func Program(name string) (string, error) {
-	if path := findProgram(name, "/usr/sbin"); path != "" {
-		return path, nil
-	}
-	return "", Missing(name)
-}
-
-// Missing is the error for which a [Pool] skips a test.
-func Missing(name string) error { return &missingError{name, "run `make servers`"} }
-
-// Shared returns the pool's server of this name, which the first call starts.
-func Shared[T interface{ Stop() }](t testing.TB, p *Pool, name string, start func() (T, error)) T {
-	t.Helper()
-	get, _ := p.others.LoadOrStore(name, sync.OnceValues(func() (T, error) {
-		server, err := start()
-		if err == nil {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			p.stops = append(p.stops, server.Stop)
-		}
-		return server, err
-	}))
-	server, err := get.(func() (T, error))()
-	p.Require(t, err)
-	return server
 }

@@ -48,14 +48,6 @@ func StartMySQL(flavour Flavour, opts Options) (*Server, error) {
 	return start(m, opts)
 }
 
-// toolCache is where scripts/ installs programs.
-func toolCache() string {
-	if cache := os.Getenv("XDG_CACHE_HOME"); cache != "" {
-		return filepath.Join(cache, "dray")
-	}
-	return filepath.Join(os.Getenv("HOME"), ".cache", "dray")
-}
-
 type mysqlFamily struct {
 	flavour                  Flavour
 	server, installer, shell string

@@ -1,4 +1,4 @@
-// Package testserver starts throwaway PostgreSQL, MariaDB and MySQL servers on
+// Package testserver starts throwaway databases, S3 and other servers on
 // free loopback ports, and offers a TCP proxy that breaks connections to them.
 //
 // A package's TestMain holds one [Pool]:
@@ -22,20 +22,12 @@ import (
 // Pool shares one server of each kind among a package's tests, and starts each
 // when it is first asked for. It is safe for parallel tests.
 type Pool struct {
-	postgres sharedServer
-	mysql    [flavourCount]sharedServer
-	skips    skipLog
+	skips skipLog
 
-	// others has the starter of each server of [Shared], and stops those that started.
-	others sync.Map
-	mu     sync.Mutex
-	stops  []func()
-}
-
-type sharedServer struct {
-	once   sync.Once
-	server *Server
-	err    error
+	// starters has a function for each name given to [Shared], and stops one for each server that started.
+	starters sync.Map
+	mu       sync.Mutex
+	stops    []func()
 }
 
 // NewPool returns a pool that has started nothing yet.
@@ -44,30 +36,39 @@ func NewPool() *Pool { return &Pool{} }
 // Close stops the servers and names the tests that were skipped for want of one.
 // Call it after the last test has ended.
 func (p *Pool) Close() {
-	p.postgres.stop()
-	for i := range p.mysql {
-		p.mysql[i].stop()
-	}
 	for _, stop := range slices.Backward(p.stops) {
 		stop()
 	}
 	p.skips.report()
 }
 
+// Shared returns the pool's server of this name, which the first call starts.
+func Shared[T interface{ Stop() }](t testing.TB, p *Pool, name string, start func() (T, error)) T {
+	t.Helper()
+	get, _ := p.starters.LoadOrStore(name, sync.OnceValues(func() (T, error) {
+		server, err := start()
+		if err == nil {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			p.stops = append(p.stops, server.Stop)
+		}
+		return server, err
+	}))
+	server, err := get.(func() (T, error))()
+	p.Require(t, err)
+	return server
+}
+
 // Postgres returns an empty database that is dropped when the test ends.
 func (p *Pool) Postgres(t testing.TB) *Database {
 	t.Helper()
-	server, err := p.postgres.get(func() (*Server, error) { return StartPostgres(Options{}) })
-	p.Require(t, err)
-	return server.NewDatabase(t)
+	return Shared(t, p, "default postgres", func() (*Server, error) { return StartPostgres(Options{}) }).NewDatabase(t)
 }
 
 // MySQL returns an empty database that is dropped when the test ends.
 func (p *Pool) MySQL(t testing.TB, flavour Flavour) *Database {
 	t.Helper()
-	server, err := p.mysql[flavour].get(func() (*Server, error) { return StartMySQL(flavour, Options{}) })
-	p.Require(t, err)
-	return server.NewDatabase(t)
+	return Shared(t, p, "default "+flavour.String(), func() (*Server, error) { return StartMySQL(flavour, Options{}) }).NewDatabase(t)
 }
 
 // EachMySQL runs test as a subtest on an empty database of each flavour.
@@ -78,15 +79,6 @@ func (p *Pool) EachMySQL(t *testing.T, test func(t *testing.T, db *Database)) {
 	}
 }
 
-// PrivatePostgres is like [Pool.Postgres], on a server that lives for this test only.
-func (p *Pool) PrivatePostgres(t testing.TB, opts Options) *Database {
-	t.Helper()
-	server, err := StartPostgres(opts)
-	p.Require(t, err)
-	t.Cleanup(server.Stop)
-	return server.NewDatabase(t)
-}
-
 // PrivateMySQL is like [Pool.MySQL], on a server that lives for this test only.
 func (p *Pool) PrivateMySQL(t testing.TB, flavour Flavour, opts Options) *Database {
 	t.Helper()
@@ -94,15 +86,4 @@ func (p *Pool) PrivateMySQL(t testing.TB, flavour Flavour, opts Options) *Databa
 	p.Require(t, err)
 	t.Cleanup(server.Stop)
 	return server.NewDatabase(t)
-}
-
-func (s *sharedServer) get(start func() (*Server, error)) (*Server, error) {
-	s.once.Do(func() { s.server, s.err = start() })
-	return s.server, s.err
-}
-
-func (s *sharedServer) stop() {
-	if s.server != nil {
-		s.server.Stop()
-	}
 }

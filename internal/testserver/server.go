@@ -217,13 +217,3 @@ func (s *Server) writeFile(name string, content []byte) error {
 	}
 	return s.product.account().own(s.path(name))
 }
-
-// findProgram looks in dirs, then on the PATH. It returns "" if there is none.
-func findProgram(name string, dirs ...string) string {
-	for _, dir := range append(dirs, "") {
-		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
-			return path
-		}
-	}
-	return ""
-}

@@ -12,18 +12,13 @@ import (
 	"testing"
 )
 
-// missingError says that a server is not installed, and how to get it.
-type missingError struct{ server, mend string }
-
-func (e *missingError) Error() string { return e.server + " is not installed: " + e.mend }
-
 // Require ends the test unless its server started.
 func (p *Pool) Require(t testing.TB, err error) {
 	t.Helper()
 	if err == nil {
 		return
 	}
-	if _, missing := errors.AsType[*missingError](err); !missing {
+	if !errors.As(err, new(*missingError)) {
 		t.Fatal(err)
 	}
 	if os.Getenv("CI") == "true" {
