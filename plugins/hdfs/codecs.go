@@ -28,14 +28,19 @@ func writeCodecs(fileType string) codecs {
 
 // readCodecs accepts, and ignores, any codec's name for the types whose files name their own.
 func readCodecs(fileType string) codecs {
-	valid := writeCodecs("text")
-	maps.Copy(valid, codecs{"zip": compression.Zip, "deflate": compression.Deflate, "framing-snappy": compression.FramingSnappy})
 	if fileType == "text" || fileType == "csv" {
+		valid := writeCodecs(fileType)
+		maps.Copy(valid, codecs{"zip": compression.Zip, "deflate": compression.Deflate, "framing-snappy": compression.FramingSnappy})
 		return valid
 	}
-	valid = codecs{"snappy": "", "hadoop-snappy": "", "gzip": "", "zlib": "", "zstd": "", "lz4": ""}
-	maps.Copy(valid, map[string]codecs{"parquet": {"lz4_raw": "", "brotli": ""}, "seq": {"bzip2": "", "deflate": ""}, "rc": {"bzip2": "", "deflate": ""}}[fileType])
-	return valid
+	ignored := codecs{"snappy": "", "hadoop-snappy": "", "gzip": "", "zlib": "", "zstd": "", "lz4": ""}
+	switch fileType {
+	case "parquet":
+		maps.Copy(ignored, codecs{"lz4_raw": "", "brotli": ""})
+	case "seq", "rc":
+		maps.Copy(ignored, codecs{"bzip2": "", "deflate": ""})
+	}
+	return ignored
 }
 
 func chooseCodec(fileType, given string, valid codecs) (compression.Codec, error) {

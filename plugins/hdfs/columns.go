@@ -3,15 +3,11 @@ package hdfs
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
-	"github.com/dray-sync/dray/internal/suggest"
-	"github.com/dray-sync/dray/plugins/internal/files"
 	"github.com/dray-sync/dray/plugins/internal/hive"
-	"github.com/dray-sync/dray/plugins/internal/textformat"
 )
 
 // column is one entry of the writer's "column".
@@ -60,6 +56,9 @@ func sized(t hive.Type, size, scale int) hive.Type {
 	return t
 }
 
+// sizedForParquet gives the size that DataX does.
+func sizedForParquet(t hive.Type) hive.Type { return sized(t, 10, 2) }
+
 // typeFor settles the type of a column, which the job may have left open.
 func (w *writer) typeFor(env *engine.Env, c hive.Column, source engine.Field) hive.Type {
 	t := c.Type
@@ -70,7 +69,7 @@ func (w *writer) typeFor(env *engine.Env, c hive.Column, source engine.Field) hi
 			t = hive.Type{Name: "string"}
 		}
 	case w.FileType == "parquet":
-		return sized(t, 10, 2) // As in DataX.
+		return sizedForParquet(t)
 	}
 	if w.isText() {
 		return t
@@ -105,56 +104,17 @@ func (w *writer) schemaFor(env *engine.Env, src *engine.Source) (engine.Schema, 
 		if i < len(src.Schema) {
 			source = src.Schema[i]
 		}
-		if name := strings.ToLower(c.Name); seen[name] && !w.isText() {
+		name := strings.ToLower(c.Name)
+		if seen[name] && !w.isText() {
 			return nil, engine.BadKey("column", "two columns are named %s: rename one", c.Name)
 		}
-		seen[strings.ToLower(c.Name)] = true
+		seen[name] = true
 		c.Type = w.typeFor(env, c, source)
-		isKey := slices.ContainsFunc(w.PartitionBy, func(name string) bool { return strings.EqualFold(name, c.Name) })
 		schema[i] = c.Field()
-		schema[i].Kind = w.kindFor(c.Type, source.Kind, isKey)
+		schema[i].Kind = w.kindFor(c.Type, source.Kind, w.isPartitionKey(c.Name))
 	}
 	if w.isText() && len(w.Header) > 0 && len(w.Header) != len(schema)-len(w.PartitionBy) {
 		env.Warnf("header has %d names, but the files have %d columns", len(w.Header), len(schema)-len(w.PartitionBy))
 	}
 	return schema, nil
-}
-
-func findColumn(schema engine.Schema, key, name string) (int, error) {
-	var names []string
-	for i, field := range schema {
-		if names = append(names, field.Name); strings.EqualFold(field.Name, name) {
-			return i, nil
-		}
-	}
-	return 0, engine.BadKey(key, "there is no column %s%s: use one of %.500s", name, suggest.Hint(name, names), strings.Join(names, ", "))
-}
-
-// fittedText holds text's values against their types, since Hive reads those that do not fit as NULL.
-type fittedText struct{ *textformat.Encoder }
-
-func (e fittedText) NewFile(env *engine.Env, schema engine.Schema, out io.Writer, reject func(engine.DirtyRow) error) (files.RowWriter, error) {
-	columns, err := hive.Columns(schema)
-	if err != nil {
-		return nil, err
-	}
-	fitter := hive.NewFitter(env, columns, reject)
-	fitter.AsText = true
-	rows, err := e.Encoder.NewFile(env, schema, out, reject)
-	return fittedRows{rows, fitter, len(columns)}, err
-}
-
-type fittedRows struct {
-	files.RowWriter
-	fitter *hive.Fitter
-	width  int
-}
-
-func (f fittedRows) Write(b *engine.Batch) (err error) {
-	if len(b.Columns) == f.width {
-		if b, err = f.fitter.Fit(b); err != nil {
-			return err
-		}
-	}
-	return f.RowWriter.Write(b)
 }

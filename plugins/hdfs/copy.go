@@ -53,8 +53,8 @@ func (w *writer) keepsType(t hive.Type, own engine.Field) bool {
 			own.Kind == engine.Decimal && (kind == engine.Float32 || kind == engine.Float64) || own.Kind == engine.Timestamp && kind == engine.Date
 	}
 	if w.FileType == "parquet" {
-		// Writers differ in whether they mark these, and Parquet has no lengths.
-		t = sized(t, 10, 2)
+		t = sizedForParquet(t)
+		// Writers differ in whether they mark small integers and strings, and Parquet has no lengths.
 		if own.Native == "int" && t.Kind() == engine.Int64 && t.Name != "bigint" || own.Kind <= engine.Bytes && own.Native == "binary" && t.Name == "string" ||
 			own.Native == "string" && strings.HasSuffix(t.Name, "char") {
 			return true

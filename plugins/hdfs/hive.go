@@ -1,6 +1,11 @@
 package hdfs
 
-import "github.com/dray-sync/dray/engine"
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dray-sync/dray/engine"
+)
 
 // hiveKeys are the fork's way to ask for a hive hook.
 type hiveKeys struct {
@@ -35,4 +40,20 @@ func (k *hiveKeys) Hook() (string, map[string]string) {
 	return "hive", map[string]string{
 		"jdbcUrl": "jdbcUrl", "table": "tableName", "userName": "userName", "password": "password", "partitionField": "partitionField",
 	}
+}
+
+// layout is how Hive is to read the files, or "" if it cannot.
+func (w *writer) layout() string {
+	character := func(text string) string { return fmt.Sprintf(`'\%03o'`, text[0]) }
+	switch {
+	case !w.isText():
+		return "STORED AS " + strings.ToUpper(w.FileType)
+	case w.FileType == "csv" || len(w.FieldDelimiter) != 1 || len(w.Header) > 0 || strings.Trim(w.LineDelimiter, "\r\n") != "":
+		return ""
+	}
+	layout := "ROW FORMAT DELIMITED FIELDS TERMINATED BY " + character(w.FieldDelimiter)
+	if w.EscapeChar != "" {
+		layout += " ESCAPED BY " + character(w.EscapeChar)
+	}
+	return layout + " NULL DEFINED AS '" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(w.NullFormat) + "' STORED AS TEXTFILE"
 }

@@ -2,7 +2,6 @@ package hdfs
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -12,9 +11,7 @@ import (
 )
 
 func (w *writer) ReadBack(_ context.Context, _ *engine.Env, plugin string, scope engine.Scope) (engine.ReadBack, error) {
-	isKey := func(f engine.Field) bool {
-		return slices.ContainsFunc(w.PartitionBy, func(name string) bool { return strings.EqualFold(name, f.Name) })
-	}
+	isKey := func(f engine.Field) bool { return w.isPartitionKey(f.Name) }
 	options := w.WriteOptions
 	options.Encoding = w.FileEncoding
 	parameter, stored := options.ReadBack(textformat.Layout{Quoted: w.FileType == "csv", Delimiter: w.FieldDelimiter, Null: w.NullFormat},
@@ -42,20 +39,4 @@ func (w *writer) ReadBack(_ context.Context, _ *engine.Env, plugin string, scope
 		}
 	}
 	return engine.ReadBack{Reader: strings.Replace(plugin, "writer", "reader", 1), Parameter: parameter, Base64: w.isText()}, nil
-}
-
-// layout is how Hive is to read the files, or "" if it cannot.
-func (w *writer) layout() string {
-	character := func(text string) string { return fmt.Sprintf(`'\%03o'`, text[0]) }
-	switch {
-	case !w.isText():
-		return "STORED AS " + strings.ToUpper(w.FileType)
-	case w.FileType == "csv" || len(w.FieldDelimiter) != 1 || len(w.Header) > 0 || strings.Trim(w.LineDelimiter, "\r\n") != "":
-		return ""
-	}
-	layout := "ROW FORMAT DELIMITED FIELDS TERMINATED BY " + character(w.FieldDelimiter)
-	if w.EscapeChar != "" {
-		layout += " ESCAPED BY " + character(w.EscapeChar)
-	}
-	return layout + " NULL DEFINED AS '" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(w.NullFormat) + "' STORED AS TEXTFILE"
 }

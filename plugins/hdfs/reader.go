@@ -87,7 +87,7 @@ func (r *reader) Validate() error {
 		types, typesErr := r.rcTypes()
 		r.decoder, err = seqfile.RC{Text: text, Types: types}, cmp.Or(err, typesErr)
 	default:
-		// DataX reads all text as CSV. No CSV has these marks of Hive's own.
+		// DataX reads all text as CSV, but this delimiter or an escape character shows Hive's form, which has no quotes.
 		if r.FileType == "text" && (r.FieldDelimiter == "\x01" || r.EscapeChar != "") {
 			r.decoder, err = r.NewHiveDecoder(picks, codec)
 		} else {

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
-	"github.com/dray-sync/dray/internal/hivepath"
 	"github.com/dray-sync/dray/plugins/internal/compression"
 	"github.com/dray-sync/dray/plugins/internal/files"
 	"github.com/dray-sync/dray/plugins/internal/hive"
@@ -162,16 +161,6 @@ func (w *writer) Plan(ctx context.Context, env *engine.Env, src *engine.Source) 
 	return target, err
 }
 
-func sampleFolder(store storage.Store, dir string, routing files.Routing, src *engine.Source) string {
-	if routing.Tree {
-		dir = store.Join(dir, src.FirstFolder)
-	}
-	for _, key := range routing.PartitionBy {
-		dir = store.Join(dir, string(hivepath.AppendLevel(nil, key.Name, []byte("…"))))
-	}
-	return dir
-}
-
 func (w *writer) checkPath(ctx context.Context, env *engine.Env, store storage.Store, dir string) error {
 	_, err := store.Stat(ctx, dir)
 	switch {
@@ -195,30 +184,4 @@ func (w *writer) warnOfSurprises(env *engine.Env) {
 	if strings.ContainsAny(w.FileName[:1], "._") {
 		env.Warnf("Hive and hdfsreader skip files whose names start with %q: change fileName", w.FileName[:1])
 	}
-}
-
-func (w *writer) routing(src *engine.Source, schema engine.Schema) (files.Routing, error) {
-	routing := files.Routing{Tree: w.PreservePath || src.KeepTree}
-	if routing.Tree && !src.Tree {
-		return routing, engine.BadKey("preservePath", "needs the folders of hdfsreader: to make folders from columns, use partitionBy")
-	}
-	for i, name := range w.PartitionBy {
-		if len(schema) == 0 {
-			return files.Routing{Tree: true}, nil // With no rows, no folder is written.
-		}
-		key := fmt.Sprintf("partitionBy[%d]", i)
-		at, err := findColumn(schema, key, name)
-		switch {
-		case err != nil:
-			return routing, err
-		case routing.IsKey(at):
-			return routing, engine.BadKey(key, "%s is listed twice: remove one", name)
-		case schema[at].Kind == engine.Bytes || strings.Contains(schema[at].Native, "<"):
-			return routing, engine.BadKey(key, "%s is of type %s, which cannot name a folder", name, schema[at].Native)
-		case i+1 == len(schema):
-			return routing, engine.BadKey(key, "leaves no column for the files")
-		}
-		routing.PartitionBy = append(routing.PartitionBy, files.PartitionKey{Name: name, Column: at})
-	}
-	return routing, nil
 }

@@ -100,6 +100,7 @@ func (s *session) makeOnce(dir string, create func() error) (err error) {
 	return err
 }
 
+// loginError blames the job, unless the KDC did not answer.
 func loginError(err error) error {
 	if errors.Is(err, kerberos.ErrUnreachable) {
 		return err
@@ -122,6 +123,7 @@ func (r *refusal) Is(target error) bool {
 	}[r.class]
 }
 
+// refusalOf is permanent, unless the exception is one of a failover or of the network.
 func refusalOf(class, message string) error {
 	r := &refusal{class[strings.LastIndexAny(class, ".$")+1:], message}
 	switch r.class {

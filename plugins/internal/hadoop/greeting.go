@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
+	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -25,7 +25,8 @@ type greeting struct {
 // negotiate is the header of Hadoop's RPC with SASL, and a NEGOTIATE as call -33.
 const negotiate = "hrpc\x09\x00\xdf" + "\x00\x00\x00\x0e" + "\x0a\x08\x02\x10\x00\x18\x41\x22\x00\x28\x01" + "\x02\x10\x01"
 
-var onlyPrivacy = regexp.MustCompile(`qop="auth-conf"`)
+// onlyPrivacy is in the SASL challenge of a NameNode that offers no other protection.
+const onlyPrivacy = `qop="auth-conf"`
 
 // greet asks the NameNode itself, since jobs rarely carry the cluster's whole configuration.
 func (s *session) greet(ctx context.Context, address string) (g greeting, err error) {
@@ -58,7 +59,7 @@ func (s *session) greet(ctx context.Context, address string) (g greeting, err er
 	for _, auth := range bytesFields(body)[auths] {
 		fields := bytesFields([]byte(auth))
 		first := func(field protowire.Number) string { return append(fields[field], "")[0] }
-		if g.private = g.private || onlyPrivacy.MatchString(first(challenge)); first(method) == "KERBEROS" {
+		if g.private = g.private || strings.Contains(first(challenge), onlyPrivacy); first(method) == "KERBEROS" {
 			g.service, g.host = first(protocol), first(server)
 		}
 	}

@@ -91,7 +91,7 @@ func (n *native) Close() {
 }
 
 // call makes a request that may be repeated. After a fault it connects anew,
-// with a fresh ticket and without the library's five seconds of grudge against each NameNode.
+// with a fresh ticket and without the five seconds for which the library avoids a NameNode that failed.
 func (n *native) call(ctx context.Context, request func(*hdfs.Client) error) error {
 	return n.insist(ctx, func() error {
 		if n.client == nil {

@@ -130,7 +130,7 @@ func (w *web) Stage(ctx context.Context, file storage.Staged) (storage.Draft, er
 	if w.blockSize > 0 {
 		d.sum.blockSize = w.blockSize
 	}
-	// The upload has a store of its own to blame, since it runs beside the caller.
+	// A copy, since do may clear the token, and the upload runs beside the caller.
 	uploader := *w
 	go func() {
 		defer close(d.sent)

@@ -44,7 +44,11 @@ type store struct {
 func (b Bucket) Connect(ctx context.Context) (storage.Store, error) {
 	address := cmp.Or(b.Property("endpoint"), "s3.amazonaws.com")
 	if !strings.Contains(address, "://") {
-		address = map[bool]string{true: "http://", false: "https://"}[b.Property("connection.ssl.enabled") == "false"] + address
+		scheme := "https://"
+		if b.Property("connection.ssl.enabled") == "false" {
+			scheme = "http://"
+		}
+		address = scheme + address
 	}
 	endpoint, err := url.Parse(address)
 	if err != nil {
@@ -91,6 +95,10 @@ func (s *store) Close() {
 
 func keyOf(file string) string { return strings.TrimPrefix(file, "/") }
 
+func (s *store) missing(file string) error {
+	return engine.Permanent(fmt.Errorf("%s: %w", s.Name(file), fs.ErrNotExist))
+}
+
 func (s *store) explain(file string, err error) error {
 	reply, ok := errors.AsType[minio.ErrorResponse](err)
 	switch {
@@ -99,7 +107,7 @@ func (s *store) explain(file string, err error) error {
 	case reply.Code == minio.NoSuchBucket:
 		return engine.BadKey("defaultFS", "there is no bucket %s: create it, or correct the name", s.Bucket.Name)
 	case reply.StatusCode == http.StatusNotFound:
-		return engine.Permanent(fmt.Errorf("%s: %w", s.Name(file), fs.ErrNotExist))
+		return s.missing(file)
 	case reply.StatusCode == http.StatusForbidden:
 		return engine.Permanent(fmt.Errorf("%s: %w (%s): check fs.s3a.access.key and fs.s3a.secret.key, and the bucket's policy",
 			s.Name(file), fs.ErrPermission, reply.Code))
@@ -130,7 +138,7 @@ func (s *store) Stat(ctx context.Context, file string) (storage.Info, error) {
 	}
 	below, err := s.list(ctx, file, 1)
 	if err == nil && len(below) == 0 && file != "/" {
-		err = engine.Permanent(fmt.Errorf("%s: %w", s.Name(file), fs.ErrNotExist))
+		err = s.missing(file)
 	}
 	return storage.Info{Path: file, Base: path.Base(file), Dir: true}, err
 }

@@ -127,8 +127,12 @@ func open(in *files.Input, fileType string) (*container, error) {
 		isRC, c.valueClass = strings.HasSuffix(c.text(), "RCFile$KeyBuffer"), c.text()
 		compressed, c.inBlocks = c.take(1)[0] != 0, c.take(1)[0] != 0
 	}
-	if c.err == nil && isRC != (fileType == "rc") {
-		return nil, fmt.Errorf("it is not a file of type %s: set fileType to %q", fileType, map[bool]string{true: "rc", false: "seq"}[isRC])
+	actual := "seq"
+	if isRC {
+		actual = "rc"
+	}
+	if c.err == nil && actual != fileType {
+		return nil, fmt.Errorf("it is not a file of type %s: set fileType to %q", fileType, actual)
 	}
 	if compressed {
 		c.chooseCodec(c.text())
