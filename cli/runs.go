@@ -13,6 +13,8 @@ import (
 	"github.com/dray-sync/dray/messages"
 )
 
+const runStates = "queued, running, committing, hooks, succeeded, hook_failed, failed, cancelled"
+
 func (a *app) runsCommand() *cobra.Command {
 	var asJSON bool
 	var limit int
@@ -22,6 +24,10 @@ func (a *app) runsCommand() *cobra.Command {
 		Short: "List the fleet's runs, the latest first; or without a fleet, this machine's unfinished ones",
 		Args:  arguments(0, 0, "flags only"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if s := messages.RunState(state); s != "" && !s.Final() &&
+				!slices.Contains([]messages.RunState{messages.RunQueued, messages.RunRunning, messages.RunCommitting, messages.RunHooks}, s) {
+				return fmt.Errorf("--state %q is not one of %s", state, runStates)
+			}
 			var runs []messages.Listing
 			err := a.eachRun(cmd.Context(), func(run messages.Run) bool {
 				if cmp.Or(job, run.Job) == run.Job && cmp.Or(state, string(run.State)) == string(run.State) {
@@ -43,7 +49,7 @@ func (a *app) runsCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a run")
 	cmd.Flags().IntVar(&limit, "limit", 50, "the most runs to list; 0 lists all")
 	cmd.Flags().StringVar(&job, "job", "", "only the runs of this job")
-	cmd.Flags().StringVar(&state, "state", "", "only the runs in this state")
+	cmd.Flags().StringVar(&state, "state", "", "only the runs in this state: "+runStates)
 	return cmd
 }
 

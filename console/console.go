@@ -7,6 +7,7 @@ import (
 	"embed"
 	"io/fs"
 	"net/http"
+	"sync"
 
 	"github.com/dray-sync/dray/engine/job"
 	"github.com/dray-sync/dray/messages"
@@ -41,6 +42,8 @@ type console struct {
 	Config
 	jobs  planner.Jobs
 	index *runIndex
+	// editing lets only one of two edits of the same revision pass.
+	editing sync.Mutex
 }
 
 // Handler serves the page to all, and /api to those who bear a token.

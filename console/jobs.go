@@ -87,7 +87,7 @@ func (c *console) putJob(ctx context.Context, r *http.Request) (none jobDetail, 
 	case err != nil:
 		return none, err
 	case revision > 0 && revision != original.Current().Number:
-		return none, failf(http.StatusConflict, "the job has changed since revision %d: read it again, and repeat the edit", revision)
+		return none, staleEdit(revision)
 	}
 	if from != "" && (from != name || original == nil) {
 		if original, err = c.storedJob(ctx, from); err != nil {
@@ -107,6 +107,11 @@ func (c *console) putJob(ctx context.Context, r *http.Request) (none jobDetail, 
 		p.Key = "job.name"
 		return none, p
 	}
+	c.editing.Lock()
+	defer c.editing.Unlock()
+	if now, err := c.Bus.StoredJob(ctx, name); err == nil && revision > 0 && revision != now.Current().Number {
+		return none, staleEdit(revision)
+	}
 	record, err := c.jobs.Put(ctx, j, s, cmp.Or(group, j.Settings.Group), overwrite)
 	if errors.Is(err, planner.ErrJobExists) {
 		return none, failf(http.StatusConflict, "%s: choose another name, or replace it with overwrite=true", err)
@@ -114,6 +119,10 @@ func (c *console) putJob(ctx context.Context, r *http.Request) (none jobDetail, 
 		return none, err
 	}
 	return c.describeJob(ctx, &storedJob{record, s})
+}
+
+func staleEdit(revision int) error {
+	return failf(http.StatusConflict, "the job has changed since revision %d: read it again, and repeat the edit", revision)
 }
 
 func (c *console) removeJob(ctx context.Context, r *http.Request) (struct{}, error) {

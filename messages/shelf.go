@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/dray-sync/dray/internal/durable"
 )
 
 // Shelf keeps the little that outlives a run. Keys are letters, digits, - and
@@ -81,7 +84,7 @@ func (dir FolderShelf) Change(ctx context.Context, key string, change func(strin
 	case old:
 		return nil
 	case "":
-		return os.Remove(path)
+		return cmp.Or(os.Remove(path), durable.SyncFolder(string(dir)))
 	}
 	data, _ := encode(value) // Strings always encode.
 	draft, err := os.OpenFile(filepath.Join(string(dir), ".draft"), os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
@@ -92,5 +95,5 @@ func (dir FolderShelf) Change(ctx context.Context, key string, change func(strin
 	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), path)
+	return cmp.Or(os.Rename(draft.Name(), path), durable.SyncFolder(string(dir)))
 }

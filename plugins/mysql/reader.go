@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -13,6 +14,11 @@ import (
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 	"github.com/dray-sync/dray/plugins/internal/sqlread"
+)
+
+var (
+	selectWord    = regexp.MustCompile(`(?i)\bselect\b`)
+	givesRowsLate = regexp.MustCompile(`(?i)^\s*(call|show|desc|describe|explain)\b`)
 )
 
 // Reader returns mysqlreader.
@@ -164,8 +170,9 @@ func (c *conn) Estimate(ctx context.Context, query string) (int64, error) {
 
 // SplitKey shortens long bounds, since ORDER BY looks only at their first bytes.
 func (c *conn) SplitKey(expression string, field engine.Field) (sqlread.Key, bool) {
+	key := sqlread.PlainKey(expression, "RAND()", c.Literal)
 	// IS NULL would also match the zero dates that the first range has.
-	key := sqlread.Key{Compared: expression, Sampled: expression, Null: expression + " <=> NULL", Random: "RAND()", Literal: c.Literal}
+	key.Null = expression + " <=> NULL"
 	switch field.Native {
 	case "int", "int unsigned", "bigint", "bigint unsigned", "decimal":
 		key.Literal = func(digits string) string { return digits }

@@ -69,6 +69,7 @@ func parseAddress(env *engine.Env, login sqlconn.Login) (*address, error) {
 		mayLoad:        options.Bool("allowLoadLocalInfile", true),
 		setup:          []string{"SET NAMES utf8mb4"},
 	}
+	// In Connector/J, unlike other drivers, the job's login outranks the URL's.
 	a.config.User, a.config.Passwd = cmp.Or(login.User, u.User), cmp.Or(login.Password, u.Password)
 	a.config.DBName, a.config.Logger = u.Database, &gomysql.NopLogger{}
 	a.config.MultiStatements = options.Bool("allowMultiQueries", false)

@@ -37,7 +37,7 @@ var _ sqlconn.Conn = (*conn)(nil)
 func connect(ctx context.Context, env *engine.Env, login sqlconn.Login) (*conn, error) {
 	a, err := parseAddress(env, login)
 	if err != nil {
-		return nil, engine.Permanent(fmt.Errorf("cannot use %s: %w", sqlconn.Redact(login.URL), err))
+		return nil, login.Unusable(err)
 	}
 	c := &conn{env: env, dialer: &sqlconn.Dialer{Silence: a.socketTimeout}}
 	a.config.DialFunc = c.dialer.Dial
@@ -51,7 +51,7 @@ func connect(ctx context.Context, env *engine.Env, login sqlconn.Login) (*conn, 
 	// Poolers refuse these as startup parameters.
 	err = c.Exec(ctx, pgfamily.PortableText)
 	if err == nil && a.searchPath != "" {
-		err = c.Exec(ctx, "SELECT pg_catalog.set_config('search_path', "+c.Literal(a.searchPath)+", false)")
+		err = c.Exec(ctx, pgfamily.SetSearchPath(a.searchPath))
 	}
 	if err != nil {
 		c.Close()

@@ -185,6 +185,6 @@ func (c *conn) Estimate(ctx context.Context, query string) (int64, error) {
 
 // SplitKey relies on a literal taking the type of what it is compared with.
 func (c *conn) SplitKey(expression string, field engine.Field) (sqlread.Key, bool) {
-	key := sqlread.Key{Compared: expression, Sampled: expression, Null: expression + " IS NULL", Random: "random()", Literal: c.Literal}
+	key := sqlread.PlainKey(expression, "random()", c.Literal)
 	return key, !slices.Contains([]string{otherType, "json", "jsonb", "bit"}, field.Native)
 }

@@ -27,7 +27,7 @@ func connectSQLite(ctx context.Context, env *engine.Env, login sqlconn.Login) (*
 // Databases lets hooks run statements.
 func Databases() []engine.Database {
 	return []engine.Database{
-		database(connectOracle, "jdbc:oracle:"), database(sqlserver.Connect, "jdbc:sqlserver:"), database(gaussdb.Connect, "jdbc:opengauss:", "jdbc:gaussdb:"),
+		database(connectOracle, "jdbc:oracle:"), database(sqlserver.Connect, "jdbc:sqlserver:", "jdbc:jtds:sqlserver:"), database(gaussdb.Connect, "jdbc:opengauss:", "jdbc:gaussdb:"),
 		database(connectSQLite, "jdbc:sqlite:"),
 	}
 }

@@ -17,8 +17,29 @@ type column struct {
 	DateFormat string  `json:"dateFormat" default:"yyyy-MM-dd HH:mm:ss" opts:"blank" help:"The Java pattern of a date's value or bounds."`
 }
 
-// generator appends one value.
-type generator func(*engine.Column)
+// generator fills an empty column.
+type generator func(into *engine.Column, rows int)
+
+func oneByOne(appendValue func(*engine.Column)) generator {
+	return func(into *engine.Column, rows int) {
+		for range rows {
+			appendValue(into)
+		}
+	}
+}
+
+// repeat copies whole slices from a column that it keeps as long as the most rows asked for.
+func repeat(values *engine.Column) generator {
+	return func(into *engine.Column, rows int) {
+		for values.Len() < rows {
+			values.AppendFrom(values, 0)
+		}
+		if len(values.Ends) > 0 {
+			into.Data, into.Ends = append(into.Data, values.Data[:values.Ends[rows-1]]...), append(into.Ends, values.Ends[:rows]...)
+		}
+		into.Ints, into.Nanos = append(into.Ints, values.Ints[:min(rows, len(values.Ints))]...), append(into.Nanos, values.Nanos[:min(rows, len(values.Nanos))]...)
+	}
+}
 
 const maxRandomLength = 64 << 20
 
@@ -37,7 +58,7 @@ func (c column) generator(formats engine.Formats) (engine.Kind, generator, error
 	if c.Value != nil && (*c.Value != "" || c.Random == "") {
 		constant := &engine.Column{Kind: kind}
 		_, err := formats.Parser(kind)(constant, []byte(*c.Value))
-		return kind, func(into *engine.Column) { into.AppendFrom(constant, 0) }, err
+		return kind, repeat(constant), err
 	}
 	low, high, err := c.bounds(kind, formats)
 	if err != nil {
@@ -46,18 +67,18 @@ func (c column) generator(formats engine.Formats) (engine.Kind, generator, error
 	between := func() int64 { return low + int64(rand.Uint64N(uint64(high-low)+1)) }
 	switch kind {
 	case engine.Integer:
-		return engine.Int64, func(into *engine.Column) { into.AppendInt(between()) }, nil
+		return engine.Int64, oneByOne(func(into *engine.Column) { into.AppendInt(between()) }), nil
 	case engine.Decimal:
-		return engine.Float64, func(into *engine.Column) { into.AppendFloat(float64(between()) + rand.Float64()) }, nil
+		return engine.Float64, oneByOne(func(into *engine.Column) { into.AppendFloat(float64(between()) + rand.Float64()) }), nil
 	case engine.Timestamp:
-		return kind, func(into *engine.Column) { into.AppendTimestamp(between(), 0) }, nil
+		return kind, oneByOne(func(into *engine.Column) { into.AppendTimestamp(between(), 0) }), nil
 	case engine.Bool:
-		return kind, func(into *engine.Column) { into.AppendInt(randomBool(low, high)) }, nil
+		return kind, oneByOne(func(into *engine.Column) { into.AppendInt(randomBool(low, high)) }), nil
 	}
 	if high > maxRandomLength {
 		return 0, nil, fmt.Errorf("random asks for more than %d characters, the limit", maxRandomLength)
 	}
-	return kind, func(into *engine.Column) { appendLetters(into, between()) }, nil
+	return kind, oneByOne(func(into *engine.Column) { appendLetters(into, between()) }), nil
 }
 
 func (c column) bounds(kind engine.Kind, formats engine.Formats) (low, high int64, err error) {

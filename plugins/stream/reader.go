@@ -50,12 +50,18 @@ func (r *reader) Plan(_ context.Context, env *engine.Env, channels int) (*engine
 }
 
 func (r *reader) Read(_ context.Context, env *engine.Env, _ *engine.Source, _ engine.Split, out *engine.Output) error {
-	_, generators, err := r.generators(env.Formats)
-	for row := int64(0); row < r.SliceRecordCount && err == nil; row++ {
+	const roundRows, roundBytes = 4096, 256 << 10
+	schema, generators, err := r.generators(env.Formats)
+	columns := make([]engine.Column, len(schema))
+	for left, rows := r.SliceRecordCount, 1; left > 0 && err == nil; {
 		for i, generate := range generators {
-			generate(&out.Columns[i])
+			columns[i].Reset(schema[i].Kind)
+			generate(&columns[i], rows)
 		}
-		err = out.EndRow()
+		left -= int64(rows)
+		// Rounds grow slowly, since random values may be far larger than the first few.
+		rows = int(min(left, int64(min(2*rows, roundRows, 1+rows*roundBytes/(engine.BatchOf(columns).Size()+8*rows)))))
+		err = out.Put(columns)
 	}
 	return err
 }

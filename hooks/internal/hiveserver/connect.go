@@ -145,7 +145,7 @@ func (a *authorizer) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func kerberosError(err error) error {
-	if errors.Is(err, kerberos.ErrUnreachable) || strings.Contains(err.Error(), "Networking_Error") {
+	if errors.Is(err, kerberos.ErrUnreachable) {
 		return err
 	}
 	return engine.BadKey("jdbcUrl", "%v", err)

@@ -19,6 +19,8 @@ const (
 	MaxFooter = 64 << 20
 	// MaxBlock bounds any one page, dictionary or value.
 	MaxBlock = 256 << 20
+	// MaxJSON bounds one nested value, since a few bytes can claim a list of any length.
+	MaxJSON = MaxBlock / 4
 	// EnoughBytes is the size from which a [Values] may stop short.
 	EnoughBytes = 256 << 10
 )

@@ -3,7 +3,6 @@ package columnar
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/dray-sync/dray/engine"
@@ -56,7 +55,7 @@ type output struct {
 
 func newRowReader(d *Decoder, env *engine.Env, in *files.Input, schema engine.Schema, file *File, origins []origin, out *engine.Output) *rowReader {
 	r := &rowReader{
-		env: env, in: in, file: file, schema: schema, out: out, null: d.Null, round: firstRound,
+		env: env, in: in, file: file, schema: schema, out: out, null: d.Null, round: min(firstRound, 1+EnoughBytes/(8*max(len(origins), 1))),
 		cursors: make([]cursor, 0, len(origins)), outputs: make([]output, len(origins)), whole: make([]engine.Column, len(origins)),
 	}
 	for i, from := range origins {
@@ -167,7 +166,7 @@ func (r *rowReader) isClean(c *engine.Column) bool {
 			return false
 		}
 	}
-	return utf8.Valid(c.Data) && !slices.ContainsFunc(c.Ends, func(end int) bool { return end < len(c.Data) && !utf8.RuneStart(c.Data[end]) })
+	return files.IsText(c, 0)
 }
 
 // appendValue appends output i's value for a row of its cursor, or nothing if that is dirty.

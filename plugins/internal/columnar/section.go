@@ -12,8 +12,9 @@ import (
 // readAhead is shared among the sections of a group by their size, since each
 // read of a remote file costs a round trip or a connection.
 const (
-	readAhead    = 8 << 20
-	minReadAhead = 32 << 10
+	readAhead      = 8 << 20
+	minReadAhead   = 32 << 10
+	localReadAhead = 8 << 10
 )
 
 // ErrCutShort is the error of a column that ends before its rows do.
@@ -35,6 +36,9 @@ func (s *Section) Reset(in *files.Input, offset, length, total int64) error {
 		return errors.New("its footer points outside the file: it is damaged or cut short")
 	}
 	step := max(int(float64(length)/float64(max(total, length, 1))*readAhead), minReadAhead)
+	if in.Local {
+		step = localReadAhead
+	}
 	*s = Section{in: in, at: offset, end: offset + length, step: step, buffer: s.buffer}
 	return nil
 }

@@ -2,8 +2,6 @@ package columnar
 
 import (
 	"io"
-
-	"github.com/dray-sync/dray/engine"
 )
 
 const (
@@ -20,6 +18,14 @@ type Arena struct {
 	Held int
 }
 
+func (a *Arena) take() (block []byte) {
+	if len(a.free) == 0 {
+		return make([]byte, 0, spoolBlock)
+	}
+	block, a.free = a.free[len(a.free)-1], a.free[:len(a.free)-1]
+	return block
+}
+
 // Spool gathers bytes until their place in the file is reached.
 type Spool struct {
 	Arena  *Arena
@@ -33,10 +39,7 @@ func (s *Spool) Add(p []byte) {
 	s.Size, a.Held = s.Size+int64(len(p)), a.Held+len(p)
 	for len(p) > 0 {
 		if n := len(s.blocks); n == 0 || len(s.blocks[n-1]) == spoolBlock {
-			if len(a.free) == 0 {
-				a.free = append(a.free, make([]byte, 0, spoolBlock))
-			}
-			s.blocks, a.free = append(s.blocks, a.free[len(a.free)-1]), a.free[:len(a.free)-1]
+			s.blocks = append(s.blocks, a.take())
 		}
 		last := &s.blocks[len(s.blocks)-1]
 		n := min(len(p), spoolBlock-len(*last))
@@ -55,46 +58,4 @@ func (s *Spool) Drain(w io.Writer) (err error) {
 	s.Arena.Held -= int(s.Size)
 	s.blocks, s.Size = s.blocks[:0], 0
 	return err
-}
-
-// Dictionary numbers the distinct values of a column, from 0.
-type Dictionary struct {
-	numbers map[string]int64
-	// Values has each once, in order.
-	Values engine.Column
-}
-
-// NewDictionary returns nil unless the sample repeats its values enough.
-func NewDictionary(sample *engine.Column) *Dictionary {
-	d := &Dictionary{numbers: map[string]int64{}}
-	present := 0
-	for row := range sample.Len() {
-		if !sample.IsNull(row) {
-			d.Number(sample.BytesAt(row))
-			present++
-		}
-	}
-	if present == 0 || 2*len(d.numbers) > present {
-		return nil
-	}
-	return d
-}
-
-// Number adds the value if it is new.
-func (d *Dictionary) Number(value []byte) int64 {
-	n, known := d.numbers[string(value)]
-	if !known {
-		n = int64(len(d.numbers))
-		d.numbers[string(value)] = n
-		d.Values.AppendBytes(value)
-	}
-	return n
-}
-
-// Memory estimates what the dictionary takes. A nil one takes none.
-func (d *Dictionary) Memory() int {
-	if d == nil {
-		return 0
-	}
-	return 2*len(d.Values.Data) + 64*len(d.numbers)
 }

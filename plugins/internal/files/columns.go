@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
+
+	vector "github.com/segmentio/asm/utf8"
 
 	"github.com/dray-sync/dray/engine"
 )
@@ -90,4 +93,19 @@ func SchemaOf(picks []Pick, formats engine.Formats) (engine.Schema, error) {
 		}
 	}
 	return schema, nil
+}
+
+// IsText reports whether a column's values from a row on are each UTF-8. They are
+// if their bytes together are, and none starts within a character.
+func IsText(c *engine.Column, from int) bool {
+	start := 0
+	if from > 0 {
+		start = c.Ends[from-1]
+	}
+	for _, end := range c.Ends[from:] {
+		if end < len(c.Data) && !utf8.RuneStart(c.Data[end]) {
+			return false
+		}
+	}
+	return vector.Valid(c.Data[start:])
 }

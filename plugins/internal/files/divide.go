@@ -70,7 +70,7 @@ func (r Reading) cutLarge(ctx context.Context, env *engine.Env, found []storage.
 	cuts := make([][]Range, len(found))
 	scans, ctx := errgroup.WithContext(ctx)
 	// The other stores serve one goroutine.
-	if scans.SetLimit(1); r.isLocal() {
+	if scans.SetLimit(1); isLocal(r.Store) {
 		scans.SetLimit(scansAtOnce)
 	}
 	for i, file := range found {
@@ -99,15 +99,10 @@ func pack(found []storage.Info, size int64) (pieces []piece) {
 	return pieces
 }
 
-func (r Reading) isLocal() bool {
-	_, local := r.Store.(storage.Local)
-	return local
-}
-
 func (r Reading) split(part int, pieces []piece) engine.Split {
 	first := pieces[0]
 	split := engine.Split{Label: r.Store.Name(first.File.Path), Part: part}
-	if !r.isLocal() {
+	if !isLocal(r.Store) {
 		split.Host = r.Store.Name("/")
 	}
 	if len(pieces) > 1 {

@@ -18,6 +18,8 @@ type Input struct {
 	// Name is the file as messages should show it.
 	Name string
 	Size int64
+	// Local says that a read costs no round trip.
+	Local bool
 
 	ctx  context.Context
 	file storage.File
@@ -61,7 +63,7 @@ func withInput(ctx context.Context, store storage.Store, info storage.Info, use 
 		return err
 	}
 	defer file.Close()
-	in := &Input{Name: store.Name(info.Path), Size: info.Size, ctx: ctx, file: file}
+	in := &Input{Name: store.Name(info.Path), Size: info.Size, Local: isLocal(store), ctx: ctx, file: file}
 	err = use(in)
 	switch {
 	case ctx.Err() != nil:
@@ -76,6 +78,11 @@ func withInput(ctx context.Context, store storage.Store, info storage.Info, use 
 		return changed
 	}
 	return engine.Permanent(fmt.Errorf("%s: %w", in.Name, err))
+}
+
+func isLocal(store storage.Store) bool {
+	_, local := store.(storage.Local)
+	return local
 }
 
 func unchanged(ctx context.Context, store storage.Store, listed storage.Info) error {

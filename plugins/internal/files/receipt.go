@@ -46,7 +46,7 @@ func (w *Writing) Glob(run string) string {
 	switch id := sha256.Sum256([]byte(run)); {
 	case run != "":
 		return fmt.Sprintf("%s__%x_%x_*", prefix, id[:4], id[4:6])
-	case w.Mode == "overwrite":
+	case w.Mode == Overwrite:
 		return "*"
 	}
 	return prefix + "__*"
@@ -95,7 +95,7 @@ func (w *Writing) Folders(store storage.Store, dir string, run *engine.Run) ([]s
 
 // URL names a folder for those outside Dray.
 func URL(store storage.Store, dir string) string {
-	if _, local := store.(storage.Local); local {
+	if isLocal(store) {
 		return "file://" + filepath.ToSlash(dir)
 	}
 	return store.Name(dir)

@@ -9,9 +9,6 @@ import (
 	"github.com/dray-sync/dray/plugins/internal/hive"
 )
 
-// maxJSON bounds one nested value, since a few bytes can claim a list of any length.
-const maxJSON = columnar.MaxBlock / 4
-
 // jsonReader appends a column's next value as JSON.
 type jsonReader func(dst []byte) []byte
 
@@ -82,8 +79,8 @@ func (s *stripe) collection(id int, brackets string, item jsonReader) jsonReader
 			if i > 0 {
 				dst = append(dst, ',')
 			}
-			if dst = item(dst); len(dst) > maxJSON || count > maxJSON {
-				lengths.fail(fmt.Errorf("a nested value has more than the limit of %d bytes, or the file is damaged", maxJSON))
+			if dst = item(dst); len(dst) > columnar.MaxJSON || count > columnar.MaxJSON {
+				lengths.fail(fmt.Errorf("a nested value has more than the limit of %d bytes, or the file is damaged", columnar.MaxJSON))
 			}
 		}
 		return append(dst, brackets[1])

@@ -9,9 +9,6 @@ import (
 	"github.com/dray-sync/dray/plugins/internal/hive"
 )
 
-// maxJSON bounds one nested value, since a few bytes can claim a list of any length.
-const maxJSON = columnar.MaxBlock / 4
-
 // assembler makes JSON of a nested column, from the levels of its leaves.
 type assembler struct {
 	root   shape
@@ -114,8 +111,8 @@ func (a *assembler) appendValue(dst []byte, s *shape) []byte {
 		if s.form == "map" {
 			dst = append(hive.QuoteKey(a.appendValue(dst, &s.members[0]), len(dst)), ':')
 		}
-		if dst = append(a.appendValue(dst, &s.members[len(s.members)-1]), ','); len(dst) > maxJSON {
-			a.err = fmt.Errorf("a nested value has more than the limit of %d bytes", maxJSON)
+		if dst = append(a.appendValue(dst, &s.members[len(s.members)-1]), ','); len(dst) > columnar.MaxJSON {
+			a.err = fmt.Errorf("a nested value has more than the limit of %d bytes", columnar.MaxJSON)
 		}
 	}
 	return append(dst[:len(dst)-1], brackets[1])

@@ -3,6 +3,7 @@ package parquet
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 )
 
@@ -28,6 +29,23 @@ func (h *hybrid) next() uint32 {
 	}
 	h.bit += h.width
 	return uint32(bitsAt(h.packed, h.bit-h.width, h.width))
+}
+
+// nextRun passes from 1 to most values that are the same.
+func (h *hybrid) nextRun(most int) (value uint32, count int) {
+	value = h.next()
+	more := min(most-1, h.left)
+	switch {
+	case h.packed == nil:
+	case h.width == 1 && more > 0:
+		const window = 56
+		more = min(more, bits.TrailingZeros64(bitsAt(h.packed, h.bit, window)^-uint64(value)), window)
+		h.bit += more
+	default:
+		more = 0
+	}
+	h.left -= more
+	return value, 1 + more
 }
 
 func (h *hybrid) readHeader() {

@@ -23,7 +23,7 @@ type Reader struct {
 	Session           []string           `json:"session" help:"Statements to run on each new connection."`
 	PreSQL            []string           `json:"preSql" help:"Probes: a jdbcUrl is used only if each of these queries gives 0."`
 	MandatoryEncoding string             `json:"mandatoryEncoding" opts:"blank" help:"The encoding that the stored text is really in, whatever its column says."`
-	FetchSize         int                `json:"fetchSize" opts:"blank" help:"Ignored: rows are always streamed."`
+	FetchSize         int                `json:"fetchSize" opts:"blank" help:"For Oracle: the rows of one round trip, by default 1,024. The other databases stream their rows."`
 	Tables            *engine.Tables     `json:"tables" help:"Reads many tables, each in a run of its own, in place of connection[].table."`
 	Incremental       *engine.Increments `json:"incremental" help:"Reads only the rows that are new since the job's last run."`
 

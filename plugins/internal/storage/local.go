@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/durable"
 )
 
 // Local is this machine's file system, or the part of it that Folders allows.
@@ -123,20 +123,7 @@ func (l Local) Publish(_ context.Context, file Staged) error {
 	return Lasting(os.Rename(file.Draft, file.Final))
 }
 
-func (Local) Sync(_ context.Context, dir string) error {
-	if runtime.GOOS == "windows" {
-		return nil
-	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	if err := folder.Sync(); !errors.Is(err, errors.ErrUnsupported) {
-		return err
-	}
-	return nil
-}
+func (Local) Sync(_ context.Context, dir string) error { return durable.SyncFolder(dir) }
 
 const writebackBytes = 4 << 20
 

@@ -24,6 +24,10 @@ func Walk(ctx context.Context, store Store, root Info, keep func(Info) bool, fou
 	}
 	entries, err := store.List(ctx, root.Path)
 	for _, entry := range entries {
+		// Such a folder lists as its parent, whose files would be read twice.
+		if entry.Path == root.Path+"/" {
+			return nil, engine.Permanent(fmt.Errorf("some keys start with %s/, which no path can name: rename them without the doubled slash", store.Name(entry.Path)))
+		}
 		if err == nil && keep(entry) {
 			found, err = Walk(ctx, store, entry, keep, found)
 		}

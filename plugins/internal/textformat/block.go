@@ -3,12 +3,10 @@ package textformat
 import (
 	"bytes"
 	"slices"
-	"unicode/utf8"
-
-	fastutf8 "github.com/segmentio/asm/utf8"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/internal/swar"
+	"github.com/dray-sync/dray/plugins/internal/files"
 )
 
 const (
@@ -91,22 +89,16 @@ func (r *rowReader) stage(fields [][]byte) bool {
 	b.size = 0
 	for i := range b.staged {
 		column, into := &r.columns[i], &b.staged[i]
-		ok := false
+		var ok bool
 		switch {
 		case column.field < 0:
-			ok = true
-			for n := 0; n < len(fields) && ok; n += b.width {
-				ok = column.stageValue(into, column.constant)
-			}
+			ok = column.stageValues(into, slices.Repeat([][]byte{column.constant}, len(fields)/b.width), 1)
 		case into.Kind == engine.Text:
 			ok = stageText(into, fields[column.field:], b.width)
 		case into.Kind == engine.Integer || into.Kind == engine.Decimal:
 			ok = column.stageNumbers(into, fields[column.field:], b.width)
 		default:
-			ok = true
-			for n := column.field; n < len(fields) && ok; n += b.width {
-				ok = column.stageValue(into, fields[n])
-			}
+			ok = column.stageValues(into, fields[column.field:], b.width)
 		}
 		if b.size += len(into.Data); !ok {
 			return false
@@ -115,34 +107,32 @@ func (r *rowReader) stage(fields [][]byte) bool {
 	return true
 }
 
-func (p *pickedColumn) stageValue(into *engine.Column, text []byte) bool {
-	if text == nil {
-		into.AppendNull()
-		return true
-	}
-	narrowed, err := p.parse(into, text)
-	return err == nil && (p.warned || !narrowed)
-}
-
-// stageText checks the values as one text: if that is UTF-8 and no value starts
-// within a character, then each value is UTF-8.
-func stageText(into *engine.Column, fields [][]byte, stride int) bool {
-	start, data, ends := len(into.Data), into.Data, into.Ends
+// stageValues takes the first field and each that is a stride on, as do stageText and stageNumbers.
+func (p *pickedColumn) stageValues(into *engine.Column, fields [][]byte, stride int) bool {
 	for n := 0; n < len(fields); n += stride {
-		switch text := fields[n]; {
-		case text == nil:
-			into.Data, into.Ends = data, ends
+		if fields[n] == nil {
 			into.AppendNull()
-			ends = into.Ends
-		case len(text) > 0 && !utf8.RuneStart(text[0]):
+		} else if narrowed, err := p.parse(into, fields[n]); err != nil || narrowed && !p.warned {
 			return false
-		default:
-			data = swar.Append(data, text)
-			ends = append(ends, len(data))
 		}
 	}
+	return true
+}
+
+func stageText(into *engine.Column, fields [][]byte, stride int) bool {
+	from, data, ends := len(into.Ends), into.Data, into.Ends
+	for n := 0; n < len(fields); n += stride {
+		if text := fields[n]; text != nil {
+			data = swar.Append(data, text)
+			ends = append(ends, len(data))
+			continue
+		}
+		into.Data, into.Ends = data, ends
+		into.AppendNull()
+		ends = into.Ends
+	}
 	into.Data, into.Ends = data, ends
-	return fastutf8.Valid(data[start:])
+	return files.IsText(into, from)
 }
 
 // stageNumbers copies the numbers that their parser would keep as they are written.
@@ -155,7 +145,7 @@ func (p *pickedColumn) stageNumbers(into *engine.Column, fields [][]byte, stride
 			ends = append(ends, len(data))
 			continue
 		}
-		if into.Data, into.Ends = data, ends; !p.stageValue(into, text) {
+		if into.Data, into.Ends = data, ends; !p.stageValues(into, fields[n:n+1], 1) {
 			return false
 		}
 		data, ends = into.Data, into.Ends

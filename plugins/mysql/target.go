@@ -1,0 +1,154 @@
+package mysql
+
+import (
+	"encoding/hex"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlwrite"
+)
+
+var typeText = regexp.MustCompile(`^(\w+)(?:\((\d+)(?:,(\d+))?\))?`)
+
+// declaredType is a column's type as SHOW COLUMNS gives it.
+type declaredType struct {
+	text, base  string
+	size, scale int
+	hasScale    bool
+}
+
+// target says what a column takes from a source of this kind, and how it is sent.
+func target(name, declared string, source engine.Kind, zone *clock) (sqlwrite.Column, encoder) {
+	t := declaredType{text: declared}
+	if m := typeText.FindStringSubmatch(strings.ToLower(declared)); m != nil {
+		t.base, t.hasScale = m[1], m[3] != ""
+		t.size, _ = strconv.Atoi(m[2]) // Absent is 0.
+		t.scale, _ = strconv.Atoi(m[3])
+	}
+	c, e := sqlwrite.Column{Field: engine.Field{Name: name, Native: declared}}, encoder{name: name}
+	if !t.numberTarget(&c, &e, source) && !t.timeTarget(&c, &e, zone) {
+		t.stringTarget(&c, &e, source)
+	}
+	if e.print == nil {
+		e.print = engine.Formats{}.Printer(c.Kind)
+	}
+	return c, e
+}
+
+func (t declaredType) numberTarget(c *sqlwrite.Column, e *encoder, source engine.Kind) bool {
+	bits := map[string]int{"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}[t.base]
+	unsigned := strings.Contains(t.text, "unsigned")
+	refuse := func(check sqlwrite.Check) { c.Refuse = append(c.Refuse, check) }
+	switch {
+	case bits == 64 && unsigned:
+		c.Kind = engine.Uint64
+	case bits > 0 && unsigned:
+		c.Kind = engine.Int64
+		refuse(sqlwrite.Between(0, 1<<bits-1, t.text))
+	case bits > 0:
+		c.Kind = engine.Int64
+		refuse(sqlwrite.Between(-1<<(bits-1), 1<<(bits-1)-1, t.text))
+	case t.base == "bit" && source != engine.Bytes:
+		c.Kind, e.form, e.print = engine.Uint64, asNumber, engine.Formats{}.Printer(engine.Uint64)
+		if t.size == 1 && source == engine.Text {
+			c.Kind = engine.Bool
+		} else if t.size < 64 {
+			refuse(sqlwrite.Between(0, 1<<t.size-1, t.text))
+		}
+	case t.base == "decimal":
+		c.Kind, c.Precision, c.Scale = engine.Decimal, t.size, t.scale
+		c.Warn = append(c.Warn, sqlwrite.FractionDigits(t.scale, t.text))
+	case t.base == "float" || t.base == "double":
+		// The server reads a double first, and the shortest text of the largest FLOAT is past its range.
+		c.Kind, e.print = engine.Float64, engine.Formats{}.Printer(engine.Float64)
+		if t.base == "float" {
+			c.Kind = engine.Float32
+		}
+		if refuse(sqlwrite.Finite(t.text)); t.hasScale {
+			c.Warn = append(c.Warn, floatDigits(c.Kind, t))
+		}
+	default:
+		return false
+	}
+	c.EmptyAsNull = t.base != "tinyint" && t.base != "bit"
+	return true
+}
+
+func floatDigits(kind engine.Kind, t declaredType) sqlwrite.Check {
+	text, show, check := engine.Column{Kind: engine.Decimal}, engine.Formats{}.Printer(kind), sqlwrite.FractionDigits(t.scale, t.text)
+	return func(c *engine.Column, row int) string {
+		text.Reset(engine.Decimal)
+		text.Data = show(text.Data, c, row)
+		text.EndValue()
+		return check(&text, 0)
+	}
+}
+
+func (t declaredType) timeTarget(c *sqlwrite.Column, e *encoder, zone *clock) bool {
+	firstDay, _ := engine.EpochDay(1, 1, 1)
+	lastDay, _ := engine.EpochDay(9999, 12, 31)
+	const longestTime = (839*3600 - 1) * 1e9
+	within := func(kind engine.Kind, least, most int64) {
+		c.Kind, c.Refuse = kind, append(c.Refuse, sqlwrite.Between(least, most, t.text))
+	}
+	switch t.base {
+	case "year":
+		yearTarget(c, e)
+		return true
+	case "date":
+		within(engine.Date, firstDay, lastDay)
+		return true
+	case "time":
+		within(engine.Time, -longestTime-999_999_999, longestTime+999_999_999)
+	case "datetime":
+		within(engine.Timestamp, firstDay*86400, lastDay*86400+86399)
+	case "timestamp":
+		within(engine.Instant, 0, math.MaxUint32)
+		wall, show := engine.Column{Kind: engine.Timestamp, Ints: []int64{0}, Nanos: []int32{0}}, engine.Formats{}.Printer(engine.Timestamp)
+		e.print = func(dst []byte, c *engine.Column, row int) []byte {
+			wall.Ints[0], wall.Nanos[0] = zone.wall(c.Ints[row]), c.Nanos[row]
+			return show(dst, &wall, 0)
+		}
+	default:
+		return false
+	}
+	c.Warn = append(c.Warn, sqlwrite.SecondDigits(t.size, t.text))
+	return true
+}
+
+// yearTarget refuses two-digit years, to which the server would add a century.
+func yearTarget(c *sqlwrite.Column, e *encoder) {
+	between := sqlwrite.Between(1901, 2155, "year")
+	c.Kind, c.EmptyAsNull = engine.Int64, true
+	c.Refuse = append(c.Refuse, func(c *engine.Column, row int) string {
+		if c.Ints[row] == 0 {
+			return ""
+		}
+		return between(c, row)
+	})
+	e.print = func(dst []byte, c *engine.Column, row int) []byte {
+		if c.Ints[row] == 0 {
+			return append(dst, "0000"...)
+		}
+		return strconv.AppendInt(dst, c.Ints[row], 10)
+	}
+}
+
+func (t declaredType) stringTarget(c *sqlwrite.Column, e *encoder, source engine.Kind) {
+	c.Kind, e.form = engine.Text, asText
+	switch t.base {
+	case "char", "varchar":
+		c.Refuse = append(c.Refuse, sqlwrite.MaxChars(t.size, t.text))
+	case "geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geometrycollection", "geomcollection":
+		if e.form = asGeometry; source != engine.Bytes {
+			return
+		}
+		fallthrough
+	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob", "bit", "vector":
+		c.Kind, e.form = engine.Bytes, asHex
+		e.print = func(dst []byte, c *engine.Column, row int) []byte { return hex.AppendEncode(dst, c.BytesAt(row)) }
+	}
+}

@@ -1,0 +1,118 @@
+package postgresql
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/sqlwrite"
+)
+
+// target says what the column takes from a source of this kind, and how it is sent.
+func (a attribute) target(source engine.Kind) (sqlwrite.Column, encoder) {
+	c, e := sqlwrite.Column{Field: a.field(a.name)}, encoder{attribute: a, encode: encodeBytes}
+	isBits, isBool := a.oid == pgtype.BitOID, c.Kind == engine.Bool
+	e.viaText = c.Native == otherType || isBits && source == engine.Text || isBool && source == engine.Decimal
+	c.Native = a.declared
+	refuse := func(check sqlwrite.Check) { c.Refuse = append(c.Refuse, check) }
+	switch {
+	case e.viaText:
+		c.Kind = engine.Text
+	case isBits:
+		c.Kind, e.encode = engine.Uint64, bitsEncoder(int(a.modifier))
+		if a.modifier < 64 {
+			refuse(sqlwrite.Between(0, 1<<a.modifier-1, a.declared))
+		}
+	case isBool:
+		e.encode = func(dst []byte, c *engine.Column, row int) []byte { return append(dst, byte(c.Ints[row])) }
+	case c.Kind == engine.Text:
+		a.textTarget(&c, &e)
+	case c.Kind >= engine.Date:
+		a.timeTarget(&c, &e)
+	case c.Kind != engine.Bytes:
+		a.numberTarget(&c, &e)
+	}
+	if c.Kind == engine.Text {
+		refuse(checkNoNUL)
+	}
+	return c, e
+}
+
+func (a attribute) textTarget(c *sqlwrite.Column, e *encoder) {
+	switch {
+	case a.oid == pgtype.UUIDOID:
+		c.Refuse, e.encode = append(c.Refuse, checkUUID), encodeUUID
+	case a.oid == pgtype.JSONBOID:
+		e.encode = func(dst []byte, c *engine.Column, row int) []byte { return encodeBytes(append(dst, 1), c, row) }
+	case a.modifier >= modifierStart:
+		c.Refuse = append(c.Refuse, sqlwrite.MaxChars(int(a.modifier-modifierStart), a.declared))
+	}
+}
+
+func (a attribute) numberTarget(c *sqlwrite.Column, e *encoder) {
+	c.EmptyAsNull = true
+	switch a.oid {
+	case pgtype.Int2OID:
+		c.Refuse = append(c.Refuse, sqlwrite.Between(math.MinInt16, math.MaxInt16, a.declared))
+		e.encode = func(dst []byte, c *engine.Column, row int) []byte {
+			return binary.BigEndian.AppendUint16(dst, uint16(c.Ints[row]))
+		}
+	case pgtype.Int4OID:
+		c.Refuse = append(c.Refuse, sqlwrite.Between(math.MinInt32, math.MaxInt32, a.declared))
+		e.encode = func(dst []byte, c *engine.Column, row int) []byte {
+			return binary.BigEndian.AppendUint32(dst, uint32(c.Ints[row]))
+		}
+	case pgtype.Int8OID:
+		e.encode = func(dst []byte, c *engine.Column, row int) []byte {
+			return binary.BigEndian.AppendUint64(dst, uint64(c.Ints[row]))
+		}
+	case pgtype.Float4OID:
+		e.encode = func(dst []byte, c *engine.Column, row int) []byte {
+			return binary.BigEndian.AppendUint32(dst, math.Float32bits(float32(c.Floats[row])))
+		}
+	case pgtype.Float8OID:
+		e.encode = func(dst []byte, c *engine.Column, row int) []byte {
+			return binary.BigEndian.AppendUint64(dst, math.Float64bits(c.Floats[row]))
+		}
+	default:
+		c.Refuse, e.encode = append(c.Refuse, checkNumeric), encodeNumeric
+		if c.Precision > 0 {
+			c.Warn = append(c.Warn, sqlwrite.FractionDigits(c.Scale, a.declared))
+		}
+	}
+}
+
+func (a attribute) timeTarget(c *sqlwrite.Column, e *encoder) {
+	// These keep the encoding from overflowing; the server has narrower limits.
+	const widestDay, widestSecond = math.MaxInt32 - epochDays - 1, math.MaxInt64/1_000_000 - 1
+	within := func(least, most int64) {
+		between := sqlwrite.Between(least, most, a.declared)
+		c.Refuse = append(c.Refuse, func(c *engine.Column, row int) string {
+			if v := c.Ints[row]; v == engine.Infinity || v == -engine.Infinity {
+				return ""
+			}
+			return between(c, row)
+		})
+	}
+	switch c.Kind {
+	case engine.Date:
+		within(-widestDay, widestDay+2*epochDays)
+		e.encode = encodeDate
+		return
+	case engine.Time:
+		within(0, 86_400e9)
+		e.encode = func(dst []byte, c *engine.Column, row int) []byte {
+			return binary.BigEndian.AppendUint64(dst, uint64((c.Ints[row]+500)/1000))
+		}
+	default:
+		within(epochSeconds-widestSecond, epochSeconds+widestSecond)
+		e.encode = encodeTimestamp
+	}
+	digits := 6
+	if a.modifier >= 0 {
+		digits = int(a.modifier)
+	}
+	c.Warn = append(c.Warn, sqlwrite.SecondDigits(digits, a.declared))
+}
