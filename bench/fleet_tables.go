@@ -34,7 +34,11 @@ func manyTables(f *benchFleet) (_ []finding, err error) {
 		values = append(values, fmt.Sprintf("(%d, 'row %[1]d', %[1]d.25, '2024-01-01')", row))
 	}
 	drop := "DROP TABLE IF EXISTS " + strings.Join(names, ", ")
-	defer func() { err = errors.Join(err, execute(f.ctx, source, drop), execute(f.ctx, target, drop)) }()
+	dropAll := func() error { return errors.Join(execute(f.ctx, source, drop), execute(f.ctx, target, drop)) }
+	if err := dropAll(); err != nil { // those that a killed benchmark left
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, dropAll()) }()
 	for _, name := range names {
 		err := execute(f.ctx, source, "CREATE TABLE "+name+" (id int PRIMARY KEY, s varchar(20), d decimal(9,2), at datetime)", "INSERT INTO "+name+" VALUES "+strings.Join(values, ", "))
 		if err != nil {

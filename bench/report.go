@@ -30,7 +30,7 @@ func (r report) print(out io.Writer, machine string, repeats int) {
 	if repeats > 1 {
 		runs = fmt.Sprintf("Medians of %d interleaved runs", repeats)
 	}
-	fmt.Fprintf(out, "%s\n%s; jobs have %d channels. Each output matched its source in row count and checksum. Bold misses its goal.\n", machine, runs, channels)
+	fmt.Fprintf(out, "%s\n%s; jobs have %d channels. An output that differs from its source in row count or checksum shows as FAILED. Bold misses its goal.\n", machine, runs, channels)
 	printTable(out, r.speed, "case", "rows", "Dray s", "reference", "its s", "ratio (goal)", "DataX s", "times faster (goal)",
 		"Dray CPU s", "DataX CPU s", "times less (goal)", "Dray peak MB")
 	printTable(out, r.memory, "case", "rows", "peak MB", "peak MB at fewer rows", "goal", "met", "Dray s")

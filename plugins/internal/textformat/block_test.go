@@ -2,6 +2,7 @@ package textformat
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -47,7 +48,7 @@ func (r *textReader) Read(_ context.Context, env *engine.Env, _ *engine.Source, 
 	for err == nil {
 		err = rows.addRecord(s, s.next())
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return nil
 	}
 	return err

@@ -36,12 +36,12 @@ func TestUnmarkedValuesNeedNoMending(t *testing.T) {
 		for row := range b.Rows() {
 			want, fits := []byte{}, true
 			for i := range columns {
-				start, ok := len(want), false
+				start := len(want)
 				if !columns[i].IsNull(row) {
 					want = f.columns[i].print(want, &columns[i], row)
 				}
-				want, ok = f.mend(want, start, i, columns[i].IsNull(row))
-				want, fits = append(want, e.Delimiter...), fits && ok
+				mended, ok := f.mend(want, start, i, columns[i].IsNull(row))
+				want, fits = append(mended, e.Delimiter...), fits && ok
 			}
 			want, f.text = append(want[:len(want)-len(e.Delimiter)], e.lineEnd...), nil
 			if dirty := f.appendDelimited(b, row); fits != (dirty == nil) || fits && string(f.text) != string(want) {

@@ -76,7 +76,7 @@ func (r *rowReader) readAll(s *scanner) error {
 
 // addRecord takes the outcome of the scanner's next the plain way.
 func (r *rowReader) addRecord(s *scanner, err error) error {
-	reason := ""
+	var reason string
 	switch {
 	case err == nil:
 		fields := s.fields[s.held:]
