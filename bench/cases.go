@@ -23,8 +23,11 @@ type speedCase struct {
 	minSpeedup, minThrift float64
 }
 
-// withDataX says whether a goal of the case needs DataX.
-func (c speedCase) withDataX() bool { return c.minThrift > 0 || c.reference.move == nil }
+// withDataX says whether a goal of the case needs DataX, and DataX can run it:
+// it reads Parquet's booleans as text, which its mysqlwriter refuses.
+func (c speedCase) withDataX() bool {
+	return (c.minThrift > 0 || c.reference.move == nil) && c.route != route{parquet, mysql}
+}
 
 func speedCases(s settings) []speedCase {
 	full := table{rows: s.rows}

@@ -59,11 +59,11 @@ func (o *Output) EndRow() error {
 // so reset them before further use.
 func (o *Output) Put(columns []Column) error {
 	given := BatchOf(columns)
+	size := given.Size()
+	// A few rows join others, since writers take a batch for a sample of their columns.
 	// Under a speed limit, batches are smaller than the reader's.
-	if size := given.Size(); size <= o.MaxRowBytes && o.maxRows == maxBatchRows && o.maxBytes == maxBatchBytes {
-		if err := o.Flush(); err != nil {
-			return err
-		}
+	whole := (size >= maxBatchBytes/4 || given.rows >= maxBatchRows/4) && o.maxRows == maxBatchRows && o.maxBytes == maxBatchBytes
+	if whole && o.rows == 0 && size <= o.MaxRowBytes {
 		for i := range columns {
 			o.Columns[i], columns[i] = columns[i], o.Columns[i]
 		}
@@ -78,7 +78,10 @@ func (o *Output) Put(columns []Column) error {
 			return err
 		}
 	}
-	return nil
+	if !whole {
+		return nil
+	}
+	return o.Flush()
 }
 
 // SetFolder says where in a source that is a Tree the rows that follow lie.

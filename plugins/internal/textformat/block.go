@@ -66,13 +66,13 @@ func (r *rowReader) parseBlock() error {
 	return err
 }
 
-// handOn passes the staged rows to the output, and drops what was staged of any others.
-func (r *rowReader) handOn(asBatch bool) (err error) {
+// handOn passes the staged rows to the output. Unless the columns are even, it drops what was staged of any others.
+func (r *rowReader) handOn(even bool) (err error) {
 	b := &r.block
-	if asBatch {
+	if even {
 		err = r.out.Put(b.staged)
 	}
-	for row := 0; !asBatch && row < b.rows && err == nil; row++ {
+	for row := 0; !even && row < b.rows && err == nil; row++ {
 		for i := range b.staged {
 			r.out.Columns[i].AppendFrom(&b.staged[i], row)
 		}

@@ -62,7 +62,7 @@ func (r *rowReader) readAll(s *scanner) error {
 			err = r.parseBlock()
 		} else if err = r.parseBlock(); err == nil && !errors.Is(scanErr, errHeld) {
 			// Rows keep their order, so the staged ones go first.
-			if err = r.handOn(b.rows*len(b.staged) >= blockFields); err == nil && errors.Is(scanErr, io.EOF) {
+			if err = r.handOn(b.rows > 0); err == nil && errors.Is(scanErr, io.EOF) {
 				return nil
 			} else if err == nil {
 				err = r.addRecord(s, scanErr)
