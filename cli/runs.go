@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -24,8 +25,7 @@ func (a *app) runsCommand() *cobra.Command {
 		Short: "List the fleet's runs, the latest first; or without a fleet, this machine's unfinished ones",
 		Args:  arguments(0, 0, "flags only"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if s := messages.RunState(state); s != "" && !s.Final() &&
-				!slices.Contains([]messages.RunState{messages.RunQueued, messages.RunRunning, messages.RunCommitting, messages.RunHooks}, s) {
+			if state != "" && !slices.Contains(strings.Split(runStates, ", "), state) {
 				return fmt.Errorf("--state %q is not one of %s", state, runStates)
 			}
 			var runs []messages.Listing

@@ -109,8 +109,10 @@ func (c *console) putJob(ctx context.Context, r *http.Request) (none jobDetail, 
 	}
 	c.editing.Lock()
 	defer c.editing.Unlock()
-	if now, err := c.Bus.StoredJob(ctx, name); err == nil && revision > 0 && revision != now.Current().Number {
-		return none, staleEdit(revision)
+	if revision > 0 {
+		if now, err := c.Bus.StoredJob(ctx, name); err == nil && revision != now.Current().Number {
+			return none, staleEdit(revision)
+		}
 	}
 	record, err := c.jobs.Put(ctx, j, s, cmp.Or(group, j.Settings.Group), overwrite)
 	if errors.Is(err, planner.ErrJobExists) {

@@ -49,16 +49,18 @@ func (r Reading) divide(ctx context.Context, env *engine.Env, found []storage.In
 		if len(src.Splits) >= engine.MaxTasks {
 			return engine.BadKey("path", "has %d files, which make more than the limit of %d tasks: divide the job", len(found), engine.MaxTasks)
 		}
+		if cuts[at] != nil {
+			for _, each := range cuts[at] {
+				src.Splits = append(src.Splits, r.split(src.Parts, []piece{{found[at], each}}))
+			}
+			at++
+			continue
+		}
 		pieces := []piece{{found[at], Range{To: found[at].Size}}}
-		if cuts[at] == nil && r.Pack && len(found) > mostUnpacked {
+		if r.Pack && len(found) > mostUnpacked {
 			pieces = pack(found[at:], size)
 		}
-		if cuts[at] == nil {
-			src.Splits = append(src.Splits, r.split(src.Parts, pieces))
-		}
-		for _, each := range cuts[at] {
-			src.Splits = append(src.Splits, r.split(src.Parts, []piece{{found[at], each}}))
-		}
+		src.Splits = append(src.Splits, r.split(src.Parts, pieces))
 		at += len(pieces)
 	}
 	src.Notes = append(src.Notes, fmt.Sprintf("files: %d, with %d bytes", len(found), total))
