@@ -18,7 +18,6 @@ const (
 	wallLayout = "2006-01-02 15:04:05.999999999"
 	// aheadAtMost allows for any time zone, since a date names none.
 	aheadAtMost = 26 * time.Hour
-	notedMarks  = 10
 )
 
 // markName is what the watermark is kept under. All that selects other rows is in it.
@@ -45,7 +44,7 @@ func (s *selection) narrow(ctx context.Context, src *engine.Source) error {
 			"leave today out with where", s.Incremental.Column)
 	}
 	name := s.markName()
-	mark := s.storedMark(name)
+	mark := lookback.Stored(s.env, name)
 	newer, start, err := key.past(mark.To, s.Incremental.Overlap)
 	if err != nil {
 		return err
@@ -64,31 +63,11 @@ func (s *selection) narrow(ctx context.Context, src *engine.Source) error {
 		end, _ := key.valueOf(mark.To) // past or watermark has checked it.
 		s.window = start + key.compare("<=", end)
 	}
-	note := fmt.Sprintf("%s is read for the first time, up to %s %s", s.label, s.Incremental.Column, mark.To)
-	if mark.From != nil {
-		note = fmt.Sprintf("%s is read from %s %s up to %s", s.label, s.Incremental.Column, *mark.From, mark.To)
-	} else if key.nullable {
+	if mark.From == nil && key.nullable {
 		s.window += " OR isNull" + key.sql
 	}
-	if src.Marks == nil {
-		src.Marks = map[string]engine.Mark{}
-	}
-	if src.Marks[name] = mark; len(src.Marks) <= notedMarks {
-		src.Notes = append(src.Notes, note)
-	}
+	lookback.Record(src, name, mark, s.label, s.Incremental.Column)
 	return nil
-}
-
-func (s *selection) storedMark(name string) engine.Mark {
-	for _, key := range []string{name, engine.AnySource} {
-		if from, found := s.env.Marks[key]; found {
-			return engine.Mark{From: &from, To: from}
-		}
-	}
-	if len(s.env.Marks) > 0 && s.env.Table+s.env.Part == "" {
-		s.env.Warnf("the job has watermarks, but none for %.200s, which is read from the start", name)
-	}
-	return engine.Mark{}
 }
 
 func (k orderKey) isTime() bool { return k.family == date || k.family == dateTime }

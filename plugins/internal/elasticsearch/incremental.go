@@ -111,15 +111,8 @@ func (p *readPlan) narrowToNew(ctx context.Context, part int, label string, body
 	if err != nil {
 		return nil, err
 	}
-	name, mark := p.markName(body), engine.Mark{}
-	for _, key := range []string{engine.AnySource, name} {
-		if from, found := p.client.env.Marks[key]; found {
-			mark = engine.Mark{From: &from, To: from}
-		}
-	}
-	if mark.From == nil && len(p.client.env.Marks) > 0 && p.client.env.Part == "" {
-		p.client.env.Warnf("the job has watermarks, but none for %.200s, which is read from the start", name)
-	}
+	name := p.markName(body)
+	mark := lookback.Stored(p.client.env, name)
 	newer, limits, start := body, engine.Object{}, ""
 	if mark.To != "" {
 		if start, err = g.start(mark.To, p.Incremental.Overlap); err != nil {
@@ -140,7 +133,7 @@ func (p *readPlan) narrowToNew(ctx context.Context, part int, label string, body
 		limits["lte"] = g.exact(mark.To)
 		window = g.bounds(limits)
 	}
-	p.noteMark(name, label, mark)
+	lookback.Record(&p.source, name, mark, label, p.Incremental.Column)
 	if mark.From == nil {
 		lacking := not(engine.Object{"exists": engine.Object{"field": g.name}})
 		window = anyOf([]engine.Object{window, lacking})
@@ -161,18 +154,6 @@ func (g gauge) passed(start string) engine.Object {
 		return not(engine.Object{"exists": engine.Object{"field": g.name}})
 	}
 	return not(g.bounds(engine.Object{"gt": start}))
-}
-
-func (p *readPlan) noteMark(name, label string, mark engine.Mark) {
-	if p.source.Marks == nil {
-		p.source.Marks = map[string]engine.Mark{}
-	}
-	p.source.Marks[name] = mark
-	note := fmt.Sprintf("%s is read for the first time, up to %s %s", label, p.Incremental.Column, mark.To)
-	if mark.From != nil {
-		note = fmt.Sprintf("%s is read from %s %s up to %s", label, p.Incremental.Column, *mark.From, mark.To)
-	}
-	p.source.Notes = append(p.source.Notes, note)
 }
 
 // addBacklog adds tasks for the documents that were dirty in earlier runs.

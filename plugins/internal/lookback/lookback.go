@@ -1,4 +1,4 @@
-// Package lookback reads how far before its watermark an incremental run starts.
+// Package lookback finds where an incremental run starts: at its watermark, less the overlap.
 package lookback
 
 import (

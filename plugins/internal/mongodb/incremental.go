@@ -10,6 +10,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/lookback"
 )
 
 // rereadBytes keeps a split's Spec within its bound.
@@ -62,15 +63,7 @@ func (r *reader) planIncrement(
 	ctx context.Context, env *engine.Env, collection *mongo.Collection, src *engine.Source,
 ) (w window, _ error) {
 	field, name := r.Incremental.Column, r.sourceName(env)
-	var mark engine.Mark
-	for _, key := range []string{engine.AnySource, name} {
-		if from, found := env.Marks[key]; found {
-			mark = engine.Mark{From: &from, To: from}
-		}
-	}
-	if mark.From == nil && len(env.Marks) > 0 && env.Table+env.Part == "" {
-		env.Warnf("the job has watermarks, but none for %.200s, which is read from the start", name)
-	}
+	mark := lookback.Stored(env, name)
 	// An empty watermark means none, so empty text counts as no value.
 	valued := where(field, "$nin", bson.A{nil, ""})
 	largest, err := r.largestOfOneType(ctx, env, collection, valued)
@@ -93,14 +86,10 @@ func (r *reader) planIncrement(
 		}
 		w.filter = allOf(w.start, where(field, "$lte", end))
 	}
-	note := fmt.Sprintf("%s is read for the first time, up to %s %s", r.namespace(), field, mark.To)
 	if mark.From == nil {
 		w.filter = encode(doc("$or", []bson.Raw{w.filter, where(field, "$in", bson.A{nil, ""})}))
-	} else {
-		note = fmt.Sprintf("%s is read from %s %s up to %s", r.namespace(), field, *mark.From, mark.To)
 	}
-	src.Marks = map[string]engine.Mark{name: mark}
-	src.Notes = append(src.Notes, note)
+	lookback.Record(src, name, mark, r.namespace(), field)
 
 	backlog := engine.Backlog{Columns: []string{idField}, Kinds: []engine.Kind{engine.Text}}
 	if earlier := env.Backlogs[name]; w.start != nil && backlog.SameKey(earlier) {

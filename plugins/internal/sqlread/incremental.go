@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/wait"
+	"github.com/dray-sync/dray/plugins/internal/lookback"
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 )
 
@@ -53,15 +55,10 @@ func (c *increment) narrow(ctx context.Context, s Session, p part) (part, error)
 	if err != nil {
 		return p, sqlconn.Blame("incremental.column", err)
 	}
-	name, mark := c.sourceName(p), engine.Mark{}
-	former := c.formerName(p)
-	for _, key := range []string{engine.AnySource, cmp.Or(former, name)} {
-		if from, found := c.env.Marks[key]; found {
-			mark = engine.Mark{From: &from, To: from, Formerly: former}
-		}
-	}
-	if mark.From == nil && len(c.env.Marks) > 0 && c.env.Table+c.env.Part == "" {
-		c.env.Warnf("the job has watermarks, but none for %.200s, which is read from the start", name)
+	name, former := c.sourceName(p), c.formerName(p)
+	mark := lookback.Stored(c.env, cmp.Or(former, name))
+	if mark.From != nil {
+		mark.Formerly = former
 	}
 	newer, start := "", ""
 	if mark.To != "" {
@@ -88,19 +85,12 @@ func (c *increment) narrow(ctx context.Context, s Session, p part) (part, error)
 	if mark.To != "" {
 		p.window = and(start, g.compare("<=", mark.To))
 	}
-	note := fmt.Sprintf("%s is read for the first time, up to %s %s", p.label, c.Incremental.Column, mark.To)
 	if mark.From == nil {
 		p.window += " OR " + g.Null
-	} else {
-		note = fmt.Sprintf("%s is read from %s %s up to %s", p.label, c.Incremental.Column, *mark.From, mark.To)
 	}
-	if c.src.Marks[name] = mark; len(c.src.Marks) <= notedMarks {
-		c.src.Notes = append(c.src.Notes, note)
-	}
+	lookback.Record(c.src, name, mark, p.label, c.Incremental.Column)
 	return p, nil
 }
-
-const notedMarks = 10
 
 func (c *increment) gauge(ctx context.Context, s Session, p part) (gauge, error) {
 	column := c.Incremental.Column
@@ -127,10 +117,6 @@ func (c *increment) gauge(ctx context.Context, s Session, p part) (gauge, error)
 
 // settle waits, since a row that is stamped with a watermark's very second after the tasks have read would be lost.
 func (c *increment) settle(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(time.Until(c.settled)):
-		return nil
-	}
+	wait.Pause(ctx, time.Until(c.settled))
+	return ctx.Err()
 }
