@@ -91,7 +91,7 @@ func (c *conn) logIn(ctx context.Context) error {
 func (c *conn) logInWith(ctx context.Context, config *gomysql.Config) error {
 	var socket dialed
 	config.DialFunc = func(ctx context.Context, network, address string) (_ net.Conn, err error) {
-		socket.Conn, err = c.dialer.Dial(ctx, network, address)
+		socket.Conn, err = c.dialer.DialContext(ctx, network, address)
 		return &socket, err
 	}
 	connector, err := gomysql.NewConnector(config)

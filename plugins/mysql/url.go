@@ -13,6 +13,7 @@ import (
 	gomysql "github.com/go-sql-driver/mysql"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/clientcert"
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 )
 
@@ -151,16 +152,7 @@ func (a *address) takeRoots(env *engine.Env, options *sqlconn.Options) error {
 func (a *address) tlsConfig(host string) *tls.Config {
 	config := &tls.Config{ServerName: host, RootCAs: a.roots, InsecureSkipVerify: a.tlsMode != tlsVerifyIdentity}
 	if a.tlsMode == tlsVerifyCA {
-		config.VerifyConnection = func(state tls.ConnectionState) error {
-			chain := x509.VerifyOptions{Roots: a.roots, Intermediates: x509.NewCertPool()}
-			for _, certificate := range state.PeerCertificates[1:] {
-				chain.Intermediates.AddCert(certificate)
-			}
-			if _, err := state.PeerCertificates[0].Verify(chain); err != nil {
-				return &tls.CertificateVerificationError{Err: err}
-			}
-			return nil
-		}
+		clientcert.TrustAnyHostName(config)
 	}
 	return config
 }

@@ -72,7 +72,7 @@ func connect(ctx context.Context, env *engine.Env, login sqlconn.Login) (*conn, 
 func dial(ctx context.Context, env *engine.Env, a *address, login sqlconn.Login) (_ *conn, err error) {
 	c := &conn{env: env, plainSQL: a.plainSQL, dialer: &sqlconn.Dialer{Silence: a.socketTimeout}}
 	c.server, c.sentPassword = login.Server(), new(atomic.Bool)
-	a.config.DialFunc, c.pg.dialer = c.dialer.Dial, c.dialer
+	a.config.DialFunc, c.pg.dialer = c.dialer.DialContext, c.dialer
 	a.config.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
 		w = &loginWatch{Writer: w, sentPassword: c.sentPassword}
 		return pgproto3.NewFrontend(bufio.NewReaderSize(r, socketBuffer), w)

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pglogrepl"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/wait"
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 	"github.com/dray-sync/dray/plugins/internal/sqlread"
 )
@@ -119,15 +120,6 @@ func queryJSON[T any](ctx context.Context, c *conn, sql string) ([]T, error) {
 	return values, err
 }
 
-func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pollPause):
-		return nil
-	}
-}
-
 func (c *conn) logEnd(ctx context.Context) (logEnd, error) {
 	found, err := queryJSON[logEnd](ctx, c, logEndSQL)
 	if err != nil {
@@ -151,8 +143,8 @@ func (l *changeLog) Now(ctx context.Context) (engine.Position, error) {
 	deadline := time.Now().Add(time.Duration(first.Delay) * time.Millisecond)
 	end := first
 	for err == nil && end.Flushed < first.Inserted && time.Now().Before(deadline) {
-		if err := pause(ctx); err != nil {
-			return "", err
+		if !wait.Pause(ctx, pollPause) {
+			return "", ctx.Err()
 		}
 		end, err = c.logEnd(ctx)
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/dray-sync/dray/internal/wait"
 )
 
 const (
@@ -102,8 +104,8 @@ func (l *changeLog) awaitWriters(ctx context.Context, c *conn, tables []*catalog
 			told = time.Now()
 			l.env.Log.Info("waiting for open transactions that have written to the source's tables", "xids", awaited)
 		}
-		if err := pause(ctx); err != nil {
-			return err
+		if !wait.Pause(ctx, pollPause) {
+			return ctx.Err()
 		}
 		var open []string
 		open, err = queryJSON[string](ctx, c, query)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/wait"
 )
 
 const (
@@ -87,8 +88,8 @@ func (l *changeLog) freeSlot(ctx context.Context, c *conn) (*slot, error) {
 				fmt.Errorf("the replication slot %s is in use: end its user with SELECT pg_terminate_backend(%d): %w",
 					l.Stream, s.Holder, err)
 		}
-		if err := pause(ctx); err != nil {
-			return nil, err
+		if !wait.Pause(ctx, pollPause) {
+			return nil, ctx.Err()
 		}
 	}
 }

@@ -51,7 +51,7 @@ func lookAt(ctx context.Context, config *pgconn.Config, address, session string)
 		if to != address {
 			return nil, errors.New("the session is on another host")
 		}
-		return dialer.Dial(ctx, network, to)
+		return dialer.DialContext(ctx, network, to)
 	}
 	other, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {

@@ -1,9 +1,10 @@
-// Package clientcert loads the certificate with which a plugin logs in.
+// Package clientcert loads the certificate with which a plugin logs in, and says which servers it trusts.
 package clientcert
 
 import (
 	"cmp"
 	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 
 	"github.com/dray-sync/dray/engine"
@@ -35,4 +36,19 @@ func Config(env *engine.Env, caFile, certFile, keyFile string) (*tls.Config, err
 		return nil, &engine.KeyError{Key: "certFile", Err: err}
 	}
 	return config, nil
+}
+
+// TrustAnyHostName still wants a certificate from a trusted authority.
+func TrustAnyHostName(config *tls.Config) {
+	config.InsecureSkipVerify = true
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		options := x509.VerifyOptions{Roots: config.RootCAs, Intermediates: x509.NewCertPool()}
+		for _, certificate := range state.PeerCertificates[1:] {
+			options.Intermediates.AddCert(certificate)
+		}
+		if _, err := state.PeerCertificates[0].Verify(options); err != nil {
+			return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
+		}
+		return nil
+	}
 }

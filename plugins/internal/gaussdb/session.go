@@ -63,7 +63,7 @@ func configure(env *engine.Env, login sqlconn.Login, dialer *sqlconn.Dialer) (co
 		return nil, "", cmp.Or(errors.Unwrap(err), errors.New("the driver refuses its options"))
 	}
 	config.User, config.Password, config.Database = u.User, u.Password, u.Database
-	config.DialFunc, config.ConnectTimeout = dialer.Dial, cmp.Or(timeout, sqlconn.ConnectTimeout)
+	config.DialFunc, config.ConnectTimeout = dialer.DialContext, cmp.Or(timeout, sqlconn.ConnectTimeout)
 	config.RuntimeParams = map[string]string{"client_encoding": "UTF8", "application_name": "dray"}
 	return config, searchPath, nil
 }

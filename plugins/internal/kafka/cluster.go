@@ -18,6 +18,7 @@ import (
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/internal/lazy"
+	"github.com/dray-sync/dray/internal/wait"
 )
 
 // cluster has the keys that the reader and the writer share.
@@ -142,10 +143,8 @@ func patiently(ctx context.Context, request func() error) error {
 		if !passing || time.Since(began) > patience {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Pause(ctx, pause) {
 			return ctx.Err()
-		case <-time.After(pause):
 		}
 	}
 }

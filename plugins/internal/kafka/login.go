@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"strings"
 
@@ -122,24 +121,9 @@ func (c *cluster) tlsConfig(env *engine.Env) (*tls.Config, error) {
 		return nil, badProperty("ssl.keystore.location", "cannot be used: "+err.Error())
 	}
 	if algorithm, found := c.Properties["ssl.endpoint.identification.algorithm"]; found && algorithm == "" {
-		trustAnyHostName(config)
+		clientcert.TrustAnyHostName(config)
 	}
 	return config, nil
-}
-
-// trustAnyHostName still wants a certificate from a trusted authority, as Java's client does.
-func trustAnyHostName(config *tls.Config) {
-	config.InsecureSkipVerify = true
-	config.VerifyConnection = func(state tls.ConnectionState) error {
-		options := x509.VerifyOptions{Roots: config.RootCAs, Intermediates: x509.NewCertPool()}
-		for _, certificate := range state.PeerCertificates[1:] {
-			options.Intermediates.AddCert(certificate)
-		}
-		if _, err := state.PeerCertificates[0].Verify(options); err != nil {
-			return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
-		}
-		return nil
-	}
 }
 
 func (c *cluster) kerberosMechanism(env *engine.Env) (sasl.Mechanism, error) {

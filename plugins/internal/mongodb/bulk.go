@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/wait"
 )
 
 // refusal is a statement that the server did not take because of its data.
@@ -102,24 +102,14 @@ func (s *sink) send(ctx context.Context, statements []statement) ([]refusal, err
 	s.command, _ = bsoncore.AppendDocumentEnd(command, start)
 
 	s.sent = true
-	lasting, cancel := outlast(ctx)
+	// The server finishes a command whether or not its client waits, and only then can its documents be removed.
+	lasting, cancel := wait.Outlive(ctx, tidyingTime)
 	defer cancel()
 	err := s.collection.Database().RunCommand(lasting, bson.Raw(s.command)).Err()
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	return refusalsIn(err, statements)
-}
-
-// outlast ends a while after ctx. The server finishes a command whether or not its client waits, and only after that
-// can its documents be removed.
-func outlast(ctx context.Context) (context.Context, context.CancelFunc) {
-	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(tidyingTime, cancel) })
-	return lasting, func() {
-		stop()
-		cancel()
-	}
 }
 
 // refusalsIn fails if a reply has any error that is not a document's own, such as a member stepping down.

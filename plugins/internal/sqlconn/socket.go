@@ -24,8 +24,8 @@ type Dialer struct {
 	closed  bool
 }
 
-// Dial has the signature that drivers ask for.
-func (d *Dialer) Dial(ctx context.Context, network, addr string) (net.Conn, error) {
+// DialContext has the signature that drivers ask for.
+func (d *Dialer) DialContext(ctx context.Context, network, addr string) (net.Conn, error) {
 	// A driver also dials to cancel a statement, which is no wait of the work's.
 	if pending.From(ctx) != nil {
 		d.Line.Call(addr)
@@ -46,11 +46,6 @@ func (d *Dialer) Dial(ctx context.Context, network, addr string) (net.Conn, erro
 	}
 	d.sockets = append(d.sockets, s)
 	return s, nil
-}
-
-// DialContext is Dial, for the drivers that ask for an interface.
-func (d *Dialer) DialContext(ctx context.Context, network, addr string) (net.Conn, error) {
-	return d.Dial(ctx, network, addr)
 }
 
 // Close ends every call that is blocked on one of the sockets.
