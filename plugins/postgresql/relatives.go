@@ -70,11 +70,7 @@ func (c *conn) keysUnderRule(
 		return given, false, nil
 	}
 	table, err := sqlconn.LookUp(ctx, c, name)
-	for _, column := range table.Columns {
-		if column.Key > 0 {
-			keys = append(keys, quoteName(column.Name))
-		}
-	}
+	keys = c.Naming().QuoteAll(table.PrimaryKey())
 	if c.keyRule == ignoreRow {
 		return nil, keys != nil, err
 	}

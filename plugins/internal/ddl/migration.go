@@ -83,12 +83,7 @@ func (m *Migration) intoMySQLBefore(version int) bool {
 }
 
 // qualified is SQL for a table or a type of the target.
-func (m *Migration) qualified(name string) string {
-	if m.Schema == "" {
-		return m.Naming.Quote(name)
-	}
-	return m.Naming.Quote(m.Schema) + "." + m.Naming.Quote(name)
-}
+func (m *Migration) qualified(name string) string { return m.Naming.Exact(m.Schema, name) }
 
 // literal is for definitions, in which MySQL takes no other form.
 func (m *Migration) literal(text string) string {
@@ -164,11 +159,7 @@ func (move Move) targetNames(columns []string) (names []string, _ error) {
 }
 
 func (m *Migration) listOf(names []string) string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = m.Naming.Quote(name)
-	}
-	return strings.Join(quoted, ", ")
+	return strings.Join(m.Naming.QuoteAll(names), ", ")
 }
 
 func bracketed(sql string) string {

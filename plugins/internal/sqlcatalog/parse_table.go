@@ -168,9 +168,7 @@ func (p tableParser) options(c sqltext.Cursor) {
 		option := c.Choose("CHARSET =", "COLLATE =", "COMMENT =", "AUTO_INCREMENT =", "PARTITION BY",
 			"WITH SYSTEM VERSIONING", "STRICT")
 		switch option {
-		case "CHARSET =":
-			collation = c.Next().Value
-		case "COLLATE =":
+		case "CHARSET =", "COLLATE =":
 			collation = c.Next().Value
 		case "COMMENT =":
 			p.table.Comment = c.Next().Value

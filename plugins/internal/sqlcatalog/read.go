@@ -213,13 +213,7 @@ func (r *Reader) listOf(names []string) string {
 }
 
 // SQL names a table of the schema.
-func (r *Reader) SQL(table string) string {
-	naming := r.conn.Naming()
-	if r.schema == "" {
-		return naming.Quote(table)
-	}
-	return naming.Quote(r.schema) + "." + naming.Quote(table)
-}
+func (r *Reader) SQL(table string) string { return r.conn.Naming().Exact(r.schema, table) }
 
 func unreadable(table string, err error) error {
 	return engine.Permanent(fmt.Errorf("the definition of %s cannot be understood: %w", table, err))

@@ -116,6 +116,16 @@ func (t Table) Names() []string {
 	return names
 }
 
+// PrimaryKey lists the names of its columns, in the key's order.
+func (t Table) PrimaryKey() (names []string) {
+	for _, column := range slices.SortedFunc(slices.Values(t.Columns), func(a, b Column) int { return a.Key - b.Key }) {
+		if column.Key > 0 {
+			names = append(names, column.Name)
+		}
+	}
+	return names
+}
+
 // Find gives the place of the column that some text of a job names, or -1 if that text is an expression.
 func (t Table) Find(naming Naming, written string) int {
 	written = strings.TrimSpace(written)

@@ -22,6 +22,14 @@ func (n Naming) Quote(name string) string {
 	return n.Open + strings.ReplaceAll(name, n.Close, n.Close+n.Close) + n.Close
 }
 
+// QuoteAll is Quote for each name.
+func (n Naming) QuoteAll(names []string) (quoted []string) {
+	for _, name := range names {
+		quoted = append(quoted, n.Quote(name))
+	}
+	return quoted
+}
+
 // Bare is the name that the database takes an unquoted one for.
 func (n Naming) Bare(name string) string {
 	if n.Fold == nil {

@@ -31,19 +31,15 @@ func NewLayout(naming sqlconn.Naming, table string, all []sqlwrite.Column, wante
 	if l.Picked, err = sqlwrite.Pick(table, names, wanted, naming.Same); err != nil {
 		return l, err
 	}
+	var written []string
 	for _, at := range l.Picked {
 		c := all[at]
+		written = append(written, c.Name)
 		c.EmptyAsNull = c.Kind >= engine.Integer && c.Kind <= engine.Float64 && c.Kind != engine.Bool
 		l.Columns, l.Names = append(l.Columns, c), append(l.Names, naming.Quote(c.Name))
 	}
-	for _, key := range keys {
-		at := slices.IndexFunc(l.Columns, func(c sqlwrite.Column) bool { return naming.Same(key, c.Name) })
-		if at < 0 {
-			return l, engine.BadKey("writeMode", "the key %s is not among the columns written to %s: add it to column", strings.TrimSpace(key), table)
-		}
-		l.Keys = append(l.Keys, at)
-	}
-	return l, nil
+	l.Keys, err = sqlwrite.PickKeys(written, keys, naming)
+	return l, err
 }
 
 // ledgerBeside is the ledger in the schema that a table's name has, if any.

@@ -44,7 +44,7 @@ func (c *Conn) Target(l Layout, path string, load func(context.Context, []sqlwri
 		Load: func(ctx context.Context, rows []sqlwrite.Row) (int, error) {
 			c.kept = 0
 			err := load(ctx, rows)
-			if err != nil && c.Judge(err) == BadData {
+			if c.BlamesData(err) {
 				return 0, &sqlwrite.Refusal{Reason: strings.TrimSpace(err.Error())}
 			}
 			return min(c.kept, len(rows)), err

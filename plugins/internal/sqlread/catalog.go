@@ -52,9 +52,7 @@ func (r *Reader) Choose(table string, _ bool) {
 // named quotes a listed table, which only the session can.
 func (r *Reader) named(s Session, p part) part {
 	if naming := s.Naming(); r.Tables != nil {
-		if p.table = naming.Quote(p.table); r.Tables.Schema != "" {
-			p.table = naming.Quote(naming.Bare(r.Tables.Schema)) + "." + p.table
-		}
+		p.table = naming.Exact(naming.Bare(r.Tables.Schema), p.table)
 	}
 	return p
 }
@@ -85,16 +83,6 @@ func addFacts(naming sqlconn.Naming, p part, schema engine.Schema) {
 			schema[i].Key = 0
 		}
 	}
-}
-
-// primaryKey is the quoted name of the key's first column, or "".
-func (p part) primaryKey(naming sqlconn.Naming) string {
-	for _, column := range p.catalog.Columns {
-		if column.Key == 1 {
-			return naming.Quote(column.Name)
-		}
-	}
-	return ""
 }
 
 // addDeclared gives the fields that are plain columns of a table what a writer needs to tell that they have changed.

@@ -97,15 +97,7 @@ func (r *Reader) starColumns(
 		env.Warnf(`%s has invisible columns, which * leaves out: %s; to copy them, list all columns, or set "columnMatch": "name" in the writer`,
 			p.label, strings.Join(hidden, ", "))
 	}
-	return quoteAll(s.Naming(), names), schema, nil
-}
-
-func quoteAll(naming sqlconn.Naming, names []string) []string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = naming.Quote(name)
-	}
-	return quoted
+	return s.Naming().QuoteAll(names), schema, nil
 }
 
 // align puts the columns of a shard that is read by * into the order of the first shard's, by their names.

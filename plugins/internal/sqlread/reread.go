@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
@@ -125,13 +124,7 @@ func (c *increment) keyExpressions(naming sqlconn.Naming, p part) (expressions [
 		}
 		return expressions
 	}
-	byPlace := func(a, b sqlconn.Column) int { return a.Key - b.Key }
-	for _, column := range slices.SortedFunc(slices.Values(p.catalog.Columns), byPlace) {
-		if column.Key > 0 {
-			expressions = append(expressions, naming.Quote(column.Name))
-		}
-	}
-	return expressions
+	return naming.QuoteAll(p.catalog.PrimaryKey())
 }
 
 // matchFirst gives a condition for as many of the keys as one task takes.

@@ -55,11 +55,12 @@ func (c *splitter) ranges(ctx context.Context) (_ []keyRange, err error) {
 		return whole, nil
 	}
 	if name == "auto" {
-		name = c.part.primaryKey(c.s.Naming())
-		if name == "" {
+		primary := c.part.catalog.PrimaryKey()
+		if primary == nil {
 			c.warnOfWhole("it has no primary key")
 			return whole, nil
 		}
+		name = c.s.Naming().Quote(primary[0])
 	}
 	expression := c.part.catalog.Expression(c.s.Naming(), name)
 	schema, err := c.s.Describe(ctx, c.selectFrom(c.part, expression, ""))

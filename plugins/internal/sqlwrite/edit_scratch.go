@@ -34,9 +34,8 @@ func (e *tableEditor) throughScratch(ctx context.Context, plan spec) (Editor, er
 // newScratch creates the table in a session of its own, since that may commit.
 func (e *tableEditor) newScratch(ctx context.Context, plan spec, places []int) (*scratch, error) {
 	s := e.stream
-	t := &scratch{tableEditor: e, places: places, columns: quoteAll(s.Naming(), s.writer.schemaOf(e.table).Names())}
-	ledger := e.table.Ledger
-	t.name = fmt.Sprintf("%s%s%.6x", ledger[:strings.LastIndexByte(ledger, '.')+1], sqlconn.StagePrefix,
+	t := &scratch{tableEditor: e, places: places, columns: s.Naming().QuoteAll(s.writer.schemaOf(e.table).Names())}
+	t.name = fmt.Sprintf("%s%s%.6x", prefixOf(e.table.Ledger), sqlconn.StagePrefix,
 		sha256.Sum256(fmt.Append(nil, s.name, e.name, places)))
 	own := pickAt(t.columns, places)
 	if !slices.Contains(s.scratch, t.name) {

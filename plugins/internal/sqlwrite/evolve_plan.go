@@ -315,10 +315,11 @@ func (d *drift) addNew(ctx context.Context, s Session, merged bool) error {
 				s.Syntax().Type(field))
 		}
 	}
-	if designer, ok := s.(Designer); ok && added != nil {
-		if err := designer.Design(ctx, &draft); err != nil {
-			return err
-		}
+	if added == nil {
+		return nil
+	}
+	if err := draft.design(ctx, s); err != nil {
+		return err
 	}
 	for n, i := range added {
 		field := &d.fields[i]

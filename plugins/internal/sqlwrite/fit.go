@@ -11,7 +11,6 @@ import (
 	"github.com/dray-sync/dray/internal/catalog"
 	"github.com/dray-sync/dray/internal/colnames"
 	"github.com/dray-sync/dray/internal/explore"
-	"github.com/dray-sync/dray/plugins/internal/sqlcatalog"
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 )
 
@@ -127,22 +126,11 @@ func (f *fitting) fitExisting(ctx context.Context) error {
 }
 
 // generated names the columns that the server computes, where Dray can read a table's definition.
-func (f *fitting) generated(ctx context.Context) (names []string, _ error) {
+func (f *fitting) generated(ctx context.Context) ([]string, error) {
 	if system := f.s.System(); system == catalog.Oracle || system == catalog.SQLServer {
 		return nil, nil
 	}
-	definitions, err := sqlcatalog.Open(ctx, f.s, f.wish.Schema)
-	if err != nil {
-		return nil, unlessPermanent(err)
-	}
-	tables, err := definitions.Tables(ctx, []string{f.Target})
-	for _, table := range tables {
-		for _, column := range table.Columns {
-			if column.Generated != "" {
-				names = append(names, column.Name)
-			}
-		}
-	}
+	names, err := readGenerated(ctx, f.s, f.wish.Schema, f.Target)
 	return names, unlessPermanent(err)
 }
 

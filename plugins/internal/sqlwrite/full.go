@@ -21,8 +21,7 @@ func (w *Writer) Builds() bool { return w.CreateTable == "full" }
 
 // hasOneSchema reports whether all of a job's tables go into one schema.
 func (w *Writer) hasOneSchema() bool {
-	name := w.tables[0].name
-	schema := name[:strings.LastIndexByte(name, '.')+1]
+	schema := w.schemaPrefix()
 	return len(w.tables) == 1 && strings.Count(schema, ".") < 2 &&
 		!strings.Contains(schema+w.Connection[0].JdbcURL, engine.SampleTable)
 }
@@ -99,10 +98,7 @@ func (w *Writer) Name(
 }
 
 // schemaPrefix is the job's own text before the table's name.
-func (w *Writer) schemaPrefix() string {
-	name := w.tables[0].name
-	return name[:strings.LastIndexByte(name, '.')+1]
-}
+func (w *Writer) schemaPrefix() string { return prefixOf(w.tables[0].name) }
 
 // pairsByName reports whether a table that is created in full may differ from its source in the columns written.
 func (w *Writer) pairsByName(env *engine.Env) bool {
@@ -234,12 +230,17 @@ func setUpDDL(ctx context.Context, s Session) error {
 // generatedColumns names those of a table, if they may matter: the source has such too, or lacks some of the table's.
 func (w *Writer) generatedColumns(
 	ctx context.Context, s Session, table sqlconn.Table, source engine.Schema,
-) (names []string, _ error) {
+) ([]string, error) {
 	hasGenerated := slices.ContainsFunc(source, func(f engine.Field) bool { return f.Generated })
 	if !w.Builds() || !hasGenerated && colnames.Unpaired(table.Names(), source.Names()) == nil {
 		return nil, nil
 	}
 	schema, name := s.Naming().Qualified(table.SQL)
+	return readGenerated(ctx, s, schema, name)
+}
+
+// readGenerated names the columns of a table that the server computes.
+func readGenerated(ctx context.Context, s Session, schema, name string) (names []string, _ error) {
 	target, err := sqlcatalog.Open(ctx, s, schema)
 	if err != nil {
 		return nil, err

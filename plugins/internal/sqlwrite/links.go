@@ -119,7 +119,7 @@ func (l *links) orphans(ctx context.Context, s Session, table string, key catalo
 	}
 	parent := l.reader.SQL(key.Parent)
 	if key.ParentSchema != "" {
-		parent = s.Naming().Quote(key.ParentSchema) + "." + s.Naming().Quote(key.Parent)
+		parent = s.Naming().Exact(key.ParentSchema, key.Parent)
 	}
 	if key.ParentColumns == nil { // SQLite then means the primary key.
 		found, err := l.reader.Tables(ctx, []string{key.Parent})

@@ -149,6 +149,9 @@ func (t target) collision(tables []string, identity func(name string) string) (o
 	return "", "", false
 }
 
+// prefixOf is a table's name up to and with its last dot.
+func prefixOf(name string) string { return name[:strings.LastIndexByte(name, '.')+1] }
+
 func lastPart(name string) string {
 	_, last := sqlconn.Naming{}.Qualified(name)
 	return last

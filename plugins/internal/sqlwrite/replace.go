@@ -125,7 +125,7 @@ func (w *Writer) planReplacing(
 		return engine.BadKey(key, "needs a table with transactions, and a login that may create tables beside it, "+
 			"so that %s changes in one step", t.name)
 	}
-	columns := quoteAll(s.Naming(), result.Schema.Names())
+	columns := s.Naming().QuoteAll(result.Schema.Names())
 	if where != "" {
 		written := "(SELECT " + strings.Join(columns, ", ") + " FROM " + name + " WHERE 1 = 0) dray_rows"
 		if _, err := s.Query(ctx, "SELECT 1 FROM "+written+" WHERE "+enclosed(where)); err != nil {
@@ -186,22 +186,13 @@ func (w *Writer) planReplacing(
 
 // primaryKeyAmong gives the places of the primary key's columns, or nil unless all are written.
 func primaryKeyAmong(table sqlconn.Table, written engine.Schema) (key []int) {
-	columns := slices.DeleteFunc(slices.Clone(table.Columns), func(c sqlconn.Column) bool { return c.Key == 0 })
-	slices.SortFunc(columns, func(a, b sqlconn.Column) int { return a.Key - b.Key })
-	for _, column := range columns {
-		key = append(key, slices.Index(written.Names(), column.Name))
+	for _, name := range table.PrimaryKey() {
+		key = append(key, slices.Index(written.Names(), name))
 	}
 	if slices.Contains(key, -1) {
 		return nil
 	}
 	return key
-}
-
-func quoteAll(naming sqlconn.Naming, names []string) (quoted []string) {
-	for _, name := range names {
-		quoted = append(quoted, naming.Quote(name))
-	}
-	return quoted
 }
 
 // enclosed ends the user's condition with a line break, in case it ends in a comment.

@@ -62,9 +62,8 @@ type stage struct {
 }
 
 func stageOf(plan spec, run string) stage {
-	ledger := plan.Ledgers[0]
 	name := fmt.Sprintf("%s%.6x", sqlconn.StagePrefix, sha256.Sum256([]byte(run)))
-	table := ledger[:strings.LastIndexByte(ledger, '.')+1] + name
+	table := prefixOf(plan.Ledgers[0]) + name
 	return stage{table: table, name: name, ranges: table + "_ranges", old: table + "_old"}
 }
 
@@ -106,7 +105,7 @@ func (w *Writer) withTable(
 		a := &applying{
 			step:   step{Session: s, fence: run.Fence, run: run.ID, name: applyStep, ledger: plan.Ledgers[0]},
 			writer: w, env: env, replacement: *plan.Replacement, stage: stageOf(plan, run.ID),
-			table: table, target: t.sql(env, s.Naming()), columns: quoteAll(s.Naming(), w.schemaOf(table).Names()),
+			table: table, target: t.sql(env, s.Naming()), columns: s.Naming().QuoteAll(w.schemaOf(table).Names()),
 		}
 		// A stage of ranges is searched once for each few of them, which takes an index.
 		a.Distinct = a.Distinct && !run.Target.Ranged
@@ -171,7 +170,7 @@ func (d StageDraft) CheckSQL() string {
 
 // divert makes a table's Load write to the stage. The rows are still held to the checks of the table's own columns.
 func (w *Writer) divert(ctx context.Context, s Session, table *Table, plan spec, st stage) error {
-	columns := quoteAll(s.Naming(), w.schemaOf(table).Names())
+	columns := s.Naming().QuoteAll(w.schemaOf(table).Names())
 	staged, err := s.Table(ctx, st.table, columns, w.dialect.Keys, plan.source())
 	if err != nil {
 		return fmt.Errorf("open the table for the new rows: %w", err)

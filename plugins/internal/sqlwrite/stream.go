@@ -63,7 +63,7 @@ func (w *Writer) streamsTable(naming sqlconn.Naming) string {
 	if len(parts) < 2 || strings.Contains(strings.ToLower(parts[len(parts)-2]), engine.SampleTable) {
 		return sqlconn.StreamsName
 	}
-	return strings.Join(append(quoteAll(naming, parts[:len(parts)-1]), sqlconn.StreamsName), ".")
+	return strings.Join(append(naming.QuoteAll(parts[:len(parts)-1]), sqlconn.StreamsName), ".")
 }
 
 func (s *stream) Take(ctx context.Context, fence engine.Fence) (none engine.StreamState, _ error) {

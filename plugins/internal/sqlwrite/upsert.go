@@ -43,12 +43,7 @@ func (w *Writer) upsertKeys(ctx context.Context, s Session, table string) ([]str
 	if err != nil {
 		return nil, err
 	}
-	var keys []string
-	for _, column := range catalog.Columns {
-		if column.Key > 0 {
-			keys = append(keys, s.Naming().Quote(column.Name))
-		}
-	}
+	keys := s.Naming().QuoteAll(catalog.PrimaryKey())
 	// A table that is missing has an error of its own.
 	if keys == nil && catalog.Columns != nil {
 		return nil, noKeyToUpsertOn(table)
