@@ -76,8 +76,7 @@ func (k *logCheck) grants(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	at := max(strings.LastIndexByte(user[0], '@'), 0)
-	k.account = quoteName(user[0][:at]) + "@" + quoteName(strings.TrimPrefix(user[0][at:], "@"))
+	k.account = quoteAccount(user[0])
 	k.status, err = k.logStatus(ctx)
 	if refusalNumber(err) == errorNeedsGrant {
 		k.refuse("the login may not see where the binlog stands: run GRANT REPLICATION CLIENT ON *.* TO %s", k.account)

@@ -71,7 +71,7 @@ func (c *conn) open(ctx context.Context, setup []string) (err error) {
 
 func (c *conn) logIn(ctx context.Context) error {
 	config, mode := c.address.config.Clone(), c.address.tlsMode
-	config.Net, config.Addr = "tcp", c.host.Addr(defaultPort)
+	config.Net, config.Addr = "tcp", c.addr()
 	if mode != tlsDisabled {
 		config.TLS, config.AllowFallbackToPlaintext = c.address.tlsConfig(c.host.Name), mode == tlsPreferred
 	}

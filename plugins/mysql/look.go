@@ -48,7 +48,7 @@ const (
 )
 
 func (c *conn) peer() pending.Peer {
-	return pending.Peer{Name: "MySQL at " + c.host.Addr(defaultPort), QuotesText: true}
+	return pending.Peer{Name: "MySQL at " + c.addr(), QuotesText: true}
 }
 
 // meet has a wait on this session look for its cause. The look shares nothing that either session changes.

@@ -87,10 +87,9 @@ func (c *conn) HoldCommits(ctx context.Context, tables []string) (string, error)
 		}
 	}
 	if isRefusal(err) {
-		at := max(strings.LastIndexByte(facts[1], '@'), 0)
-		return "", fmt.Errorf("%w: the sessions start together under a short lock: run GRANT %s TO %s@%s, "+
+		return "", fmt.Errorf("%w: the sessions start together under a short lock: run GRANT %s TO %s, "+
 			"or, in a job without changes, set speed.channel to 1, which needs no lock",
-			err, grant, naming().Quote(facts[1][:at]), naming().Quote(strings.TrimPrefix(facts[1][at:], "@")))
+			err, grant, quoteAccount(facts[1]))
 	} else if err != nil {
 		return "", err
 	}
@@ -111,14 +110,10 @@ func (c *conn) logPosition(ctx context.Context) (string, error) {
 // BeginSnapshot opens the tables before the savepoint on MySQL 5, so that they stay locked against TRUNCATE.
 // That server would find a truncated table empty, where later ones fail the query.
 func (c *conn) BeginSnapshot(ctx context.Context, tables []string) error {
-	version, err := c.ask(ctx, "VERSION()")
-	if err != nil {
-		return err
-	}
 	statements := []string{
 		"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION WITH CONSISTENT SNAPSHOT",
 	}
-	if strings.HasPrefix(version[0], "5.") {
+	if c.isFive {
 		for some := range slices.Chunk(tables, tablesPerQuery) {
 			joined := strings.Join(some, " WHERE 0 UNION ALL SELECT 1 FROM ")
 			statements = append(statements, "SELECT 1 FROM "+joined+" WHERE 0")

@@ -114,7 +114,7 @@ func (s *sorter) foreseeOrphans(ctx context.Context, rows []sqlwrite.Row, refuse
 		}
 		for asked := range slices.Chunk(slices.Sorted(maps.Keys(users)), mostAsked) {
 			missing, err := s.missingParents(ctx, key, asked)
-			if isRefusal(err) && engine.IsPermanent(err) {
+			if isRefusal(err) {
 				s.keys = slices.Delete(s.keys, k, k+1)
 				return nil
 			} else if err != nil {

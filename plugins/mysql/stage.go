@@ -76,12 +76,11 @@ func (s *writeSession) StageSQL(ctx context.Context, draft sqlwrite.StageDraft) 
 
 // Swap waits only briefly for the transactions that use the table, since new readers queue behind a rename that waits.
 func (s *writeSession) Swap(ctx context.Context, table, stage, old string) (swapped bool, _ error) {
-	const lockWaitTimeout = 1205
 	if err := s.Exec(ctx, "SET SESSION lock_wait_timeout = 2"); err != nil {
 		return false, err
 	}
 	err := s.Exec(ctx, fmt.Sprintf("RENAME TABLE %s TO %s, %s TO %[1]s", table, old, stage))
-	if hasNumber(err, lockWaitTimeout) {
+	if hasNumber(err, errorLockTimeout) {
 		return false, s.Exec(ctx, "SET SESSION lock_wait_timeout = DEFAULT")
 	}
 	return err == nil, err

@@ -2,12 +2,9 @@ package mysql
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
-
-	gomysql "github.com/go-sql-driver/mysql"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/internal/suggest"
@@ -91,7 +88,7 @@ func (s *writeSession) MayUseLedger(ctx context.Context, table *sqlwrite.Table) 
 		"SELECT step FROM %s", "INSERT INTO %s (run, step) VALUES ('', '')", "UPDATE %s SET counts = ''", "DELETE FROM %s",
 	} {
 		err := check(fmt.Sprintf(sql, table.Ledger))
-		if refusal, ok := errors.AsType[*gomysql.MySQLError](err); ok && refusal.Number == errorNoSuchTable {
+		if hasNumber(err, errorNoSuchTable) {
 			err = check(fmt.Sprintf(s.Syntax().CreateLedger, table.Ledger))
 		}
 		if hasNumber(err, errorUnpreparable) {

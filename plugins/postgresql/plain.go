@@ -24,6 +24,12 @@ func (c *conn) isRedshift() bool {
 	return strings.HasPrefix(c.pg.ParameterStatus("server_version"), "8.0")
 }
 
+// majorVersion is 0 if the server does not say.
+func (c *conn) majorVersion() (major int) {
+	_, _ = fmt.Sscanf(c.pg.ParameterStatus("server_version"), "%d", &major)
+	return major
+}
+
 // needsPlainSQL reports whether the server cannot give the results of this query by COPY BINARY.
 func (c *conn) needsPlainSQL(ctx context.Context, query string) (bool, error) {
 	if c.plainSQL || c.isCockroach() || c.isRedshift() {

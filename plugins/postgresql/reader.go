@@ -37,13 +37,7 @@ type reader struct{ sqlread.Reader }
 
 func (r *reader) Validate() error {
 	return r.Init(sqlread.Dialect{
-		Connect: func(ctx context.Context, env *engine.Env, login sqlconn.Login) (sqlread.Session, error) {
-			c, gauss, err := connectEither(ctx, env, login)
-			if gauss != nil {
-				return gauss, err
-			}
-			return c, err
-		},
+		Connect:  connectReader,
 		OpenLog:  openLog,
 		Encoding: formName,
 		Path: func(schema engine.Schema) string {

@@ -8,26 +8,26 @@ import (
 	"github.com/dray-sync/dray/plugins/internal/sqlread"
 )
 
-// connectEither gives a reader the usual session, or else another that the server needs.
-func connectEither(ctx context.Context, env *engine.Env, login sqlconn.Login) (*conn, sqlread.Session, error) {
+// connectReader gives a reader the usual session, or else another that the server needs.
+func connectReader(ctx context.Context, env *engine.Env, login sqlconn.Login) (sqlread.Session, error) {
 	c, gauss, err := connectOrGauss(ctx, env, login)
 	switch {
 	case err != nil:
-		return nil, nil, err
+		return nil, err
 	case gauss != nil:
-		return nil, gauss, nil
+		return gauss, nil
 	}
 	plain, err := c.needsPlainSQL(ctx, "SELECT 1")
 	switch {
 	case err != nil:
 		c.Close()
-		return nil, nil, err
+		return nil, err
 	case plain:
-		return nil, plainReader{c}, nil
+		return plainReader{c}, nil
 	case c.pooled != nil:
-		return nil, pooledReader{c}, nil
+		return pooledReader{c}, nil
 	}
-	return c, nil, nil
+	return c, nil
 }
 
 // pooledReader describes queries under the session's settings.

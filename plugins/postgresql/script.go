@@ -9,8 +9,7 @@ import (
 var _ sqlwrite.Scripter = (*writeSession)(nil)
 
 func (s *writeSession) InTransaction(context.Context) (bool, error) {
-	const idle = 'I'
-	return s.pg.TxStatus() != idle, nil
+	return !s.idle(), nil
 }
 
 func (*writeSession) StringRule() sqlwrite.StringRule { return sqlwrite.OneTransaction }

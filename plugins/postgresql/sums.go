@@ -13,8 +13,7 @@ var _ sqlread.Summer = (*conn)(nil)
 // SumForm has the server's version, since only one version is sure to hash as another does.
 func (c *conn) SumForm() string {
 	const firstWithLongHashes = 11
-	var major int
-	_, _ = fmt.Sscanf(c.pg.ParameterStatus("server_version"), "%d", &major) // Without it, the server is taken for old.
+	major := c.majorVersion()
 	if major < firstWithLongHashes {
 		return ""
 	}

@@ -56,8 +56,7 @@ func sameName(wanted, have string) bool {
 
 func (s *writeSession) attributes(ctx context.Context, table string) (all []attribute, names []string, _ error) {
 	identity, generated := "to_json(p)->>'attidentity'", "to_json(p)->>'attgenerated'"
-	major, _, _ := strings.Cut(s.pg.ParameterStatus("server_version"), ".")
-	if version, _ := strconv.Atoi(major); version >= 12 {
+	if s.majorVersion() >= 12 {
 		identity, generated = "attidentity", "attgenerated"
 	}
 	rows, err := s.Query(ctx, fmt.Sprintf(attributesSQL, identity, generated, s.Literal(table)))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -22,9 +21,7 @@ func plainFrontend(r io.Reader, w io.Writer) *pgproto3.Frontend { return pgproto
 // patientSettings let a session wait for a slow other side, and have the server find out by itself that Dray is gone.
 // tcp_user_timeout is not among them, since it would also end a reader that a speed limit holds back.
 func (c *conn) patientSettings(options string) (statements []string) {
-	version := c.pg.ParameterStatus("server_version")
-	digits := strings.IndexFunc(version+".", func(r rune) bool { return r < '0' || r > '9' })
-	major, _ := strconv.Atoi(version[:digits]) // Without one, it has none of them.
+	major := c.majorVersion()
 	set := func(since int, name string, value int) {
 		if major >= since && !strings.Contains(strings.ReplaceAll(options, "-", "_"), name) {
 			statements = append(statements, fmt.Sprintf("SET %s = %d", name, value))
