@@ -29,6 +29,8 @@ const pins = "SET NOEXEC OFF; SET FMTONLY OFF; SET ROWCOUNT 0; SET TEXTSIZE -1; 
 // Session is one connection.
 type Session struct {
 	sqldriver.Conn
+	// identityTable, if set, is the one for which IDENTITY_INSERT is on.
+	identityTable string
 }
 
 // address is a JDBC URL and a login, in the driver's terms.

@@ -2,13 +2,16 @@ package sqlserver
 
 import (
 	"bytes"
+	"context"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"database/sql/driver"
 	"fmt"
 	"math/big"
 	"slices"
+	"strings"
 	"testing"
 
 	mssql "github.com/microsoft/go-mssqldb"
@@ -69,10 +72,11 @@ func TestSQL(t *testing.T) {
 	for got, want := range map[string]string{
 		l.stageSQL(): "IF OBJECT_ID('tempdb..#dray') IS NULL CREATE TABLE #dray (c0 bigint NULL, c1 nvarchar(4000) COLLATE Chinese_PRC_CI_AS NULL) ELSE TRUNCATE TABLE #dray",
 		l.lossSQL():  "SELECT MAX(CASE WHEN CONVERT(nvarchar(max), CONVERT(varchar(max), c1)) <> c1 COLLATE Latin1_General_BIN2 THEN 2 ELSE 0 END) FROM #dray",
-		l.moveSQL(): "SET IDENTITY_INSERT dbo.t ON; MERGE INTO dbo.t WITH (HOLDLOCK) t USING #dray s ON (t.[Id] = s.c0) WHEN MATCHED THEN UPDATE SET [a]]b] = s.c1" +
+		l.moveSQL(): "MERGE INTO dbo.t WITH (HOLDLOCK) t USING #dray s ON (t.[Id] = s.c0) WHEN MATCHED THEN UPDATE SET [a]]b] = s.c1" +
 			" WHEN NOT MATCHED THEN INSERT ([Id], [a]]b]) VALUES (s.c0, s.c1);",
+		l.table().InsertHead: "SET IDENTITY_INSERT dbo.t ON; INSERT INTO dbo.t ([Id], [a]]b])",
 	} {
-		if got != want {
+		if strings.ReplaceAll(got, l.stage, "#dray") != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -127,5 +131,41 @@ func TestACertificateMayHaveANegativeSerialNumber(t *testing.T) {
 	c, err := x509.ParseCertificate(bytes.Replace(der, []byte("\x7a\x7b\x7c\x7d"), []byte("\x8a\x7b\x7c\x7d"), 1))
 	if err != nil || c.SerialNumber.Sign() >= 0 {
 		t.Errorf("got %v", err)
+	}
+}
+
+// recorder is a driver's connection that only notes statements.
+type recorder struct {
+	driver.Conn
+	statements []string
+}
+
+func (r *recorder) ExecContext(_ context.Context, sql string, _ []driver.NamedValue) (driver.Result, error) {
+	r.statements = append(r.statements, sql)
+	return driver.ResultNoRows, nil
+}
+
+func TestASessionWritesSeveralTables(t *testing.T) {
+	sent := &recorder{}
+	s := &Session{Conn: sqldriver.Conn{Driver: sent}}
+	loaderOf := func(table string, kind engine.Kind) *loader {
+		l, err := s.newLoader(table, []column{{Field: engine.Field{Name: "id", Kind: kind}, identity: true}}, nil, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return l
+	}
+	a, b := loaderOf("a", engine.Int64), loaderOf("b", engine.Decimal)
+	if a.stage == b.stage {
+		t.Errorf("columns of two types wait in %s", a.stage)
+	}
+	for _, l := range []*loader{a, a, b} {
+		if err := l.allowIdentities(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want := []string{"SET IDENTITY_INSERT a ON", "SET IDENTITY_INSERT a OFF", "SET IDENTITY_INSERT b ON"}
+	if !slices.Equal(sent.statements, want) {
+		t.Errorf("got %q", sent.statements)
 	}
 }

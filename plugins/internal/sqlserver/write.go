@@ -2,6 +2,7 @@ package sqlserver
 
 import (
 	"context"
+	"crypto/sha256"
 	"database/sql/driver"
 	"fmt"
 	"math"
@@ -17,10 +18,6 @@ import (
 	"github.com/dray-sync/dray/plugins/internal/sqldriver"
 	"github.com/dray-sync/dray/plugins/internal/sqlwrite"
 )
-
-// Rows are bulk-copied to this table of the session, and inserted or merged from
-// there. Straight into a varchar, the driver would send UTF-8 as the column's own code page.
-const stage = "#dray"
 
 var (
 	mayCommit = regexp.MustCompile(`(?i)\b(exec|execute|begin|commit|rollback|database|backup|restore|reconfigure|dbcc|fulltext)\b`)
@@ -97,6 +94,9 @@ type loader struct {
 	*Session
 	sqldriver.Layout
 	described []column
+	// stage is the session's table to which rows are bulk-copied, to be inserted or merged from there.
+	// Straight into a varchar, the driver would send UTF-8 as the column's own code page.
+	stage string
 }
 
 func (s *Session) Table(ctx context.Context, name string, wanted, keys []string, _ engine.Schema) (*sqlwrite.Table, error) {
@@ -108,9 +108,18 @@ func (s *Session) Table(ctx context.Context, name string, wanted, keys []string,
 	if err != nil {
 		return nil, err
 	}
-	return s.Target(l.Layout, "bulk copy, through a temporary table", func(ctx context.Context, rows []sqlwrite.Row) error {
+	return l.table(), nil
+}
+
+func (l *loader) table() *sqlwrite.Table {
+	load := func(ctx context.Context, rows []sqlwrite.Row) error {
 		return l.InGroups(rows, len(rows), func(rows []sqlwrite.Row) error { return l.load(ctx, rows) })
-	}), nil
+	}
+	table := l.Target(l.Layout, "bulk copy, through a temporary table", load)
+	if l.Fixed != nil {
+		table.InsertHead = l.identitiesOnSQL() + "; INSERT INTO " + l.Into()
+	}
+	return table
 }
 
 func (s *Session) newLoader(name string, columns []column, wanted, keys []string) (l *loader, err error) {
@@ -131,6 +140,8 @@ func (s *Session) newLoader(name string, columns []column, wanted, keys []string
 		}
 		l.described = append(l.described, columns[at])
 	}
+	// A session may write many tables, and only those with the same types can share one.
+	l.stage = fmt.Sprintf("#dray_%.8x", sha256.Sum256([]byte(l.stagedColumns())))
 	return l, nil
 }
 
@@ -210,10 +221,14 @@ func (c column) staged() string {
 
 func stagedName(i int) string { return fmt.Sprint("c", i) }
 
+func (l *loader) stagedColumns() string {
+	return l.List(func(i int) string { return stagedName(i) + " " + l.described[i].staged() + " NULL" })
+}
+
 // stageSQL creates the table again if a return to the savepoint has dropped it.
 func (l *loader) stageSQL() string {
 	return fmt.Sprintf("IF OBJECT_ID('tempdb..%s') IS NULL CREATE TABLE %[1]s (%s) ELSE TRUNCATE TABLE %[1]s",
-		stage, l.List(func(i int) string { return stagedName(i) + " " + l.described[i].staged() + " NULL" }))
+		l.stage, l.stagedColumns())
 }
 
 // lossSQL finds a column whose code page would turn a character into another. It is empty if none can.
@@ -227,19 +242,35 @@ func (l *loader) lossSQL() string {
 	if cases == nil {
 		return ""
 	}
-	return "SELECT MAX(CASE " + strings.Join(cases, " ") + " ELSE 0 END) FROM " + stage
+	return "SELECT MAX(CASE " + strings.Join(cases, " ") + " ELSE 0 END) FROM " + l.stage
 }
 
 func (l *loader) moveSQL() string {
-	sql := "INSERT INTO " + l.Into() + " SELECT " + l.List(stagedName) + " FROM " + stage
 	if l.Keys != nil {
-		sql = l.Merge(l.Layout.Table+" WITH (HOLDLOCK)", stage, "") + ";"
+		return l.Merge(l.Layout.Table+" WITH (HOLDLOCK)", l.stage, "") + ";"
 	}
-	if l.Fixed != nil {
-		sql = "SET IDENTITY_INSERT " + l.Layout.Table + " ON; " + sql
-	}
-	return sql
+	return "INSERT INTO " + l.Into() + " SELECT " + l.List(stagedName) + " FROM " + l.stage
 }
+
+// allowIdentities lets the table take the job's own. The server allows that for one table of a session at a time.
+func (l *loader) allowIdentities(ctx context.Context) error {
+	if l.Fixed == nil || l.identityTable == l.Layout.Table {
+		return nil
+	}
+	if l.identityTable != "" {
+		if err := l.Exec(ctx, "SET IDENTITY_INSERT "+l.identityTable+" OFF"); err != nil {
+			return err
+		}
+	}
+	l.identityTable = l.Layout.Table
+	err := l.Exec(ctx, l.identitiesOnSQL())
+	if err != nil {
+		l.identityTable = ""
+	}
+	return err
+}
+
+func (l *loader) identitiesOnSQL() string { return "SET IDENTITY_INSERT " + l.Layout.Table + " ON" }
 
 func value(row sqlwrite.Row, i int) driver.Value {
 	switch c := &row.Batch.Columns[i]; {
@@ -259,7 +290,7 @@ func (l *loader) load(ctx context.Context, rows []sqlwrite.Row) error {
 		return err
 	}
 	err := l.Call(ctx, func() error {
-		bulk := l.Driver.(*mssql.Conn).CreateBulkContext(ctx, stage, strings.Split(l.List(stagedName), ", "))
+		bulk := l.Driver.(*mssql.Conn).CreateBulkContext(ctx, l.stage, strings.Split(l.List(stagedName), ", "))
 		bulk.Options.KeepNulls = true
 		values := make([]any, len(l.Columns))
 		for _, row := range rows {
@@ -288,7 +319,10 @@ func (l *loader) load(ctx context.Context, rows []sqlwrite.Row) error {
 
 // move counts by @@ROWCOUNT, since the driver adds in what triggers write, and hears nothing under NOCOUNT.
 func (l *loader) move(ctx context.Context, rows int) error {
-	err := l.CheckIdentities(ctx, l.Layout, stage)
+	err := l.CheckIdentities(ctx, l.Layout, l.stage)
+	if err == nil {
+		err = l.allowIdentities(ctx)
+	}
 	if err == nil {
 		err = l.Exec(ctx, l.moveSQL())
 	}
@@ -297,7 +331,7 @@ func (l *loader) move(ctx context.Context, rows int) error {
 	}
 	// Such a MERGE does not count the rows that were there.
 	if l.OnlyAdds() {
-		missing, err := l.CountMissing(ctx, l.Layout, stage)
+		missing, err := l.CountMissing(ctx, l.Layout, l.stage)
 		l.Keep(rows - missing)
 		return err
 	}
