@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/lazy"
 	"github.com/dray-sync/dray/plugins/internal/lacking"
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 )
@@ -87,12 +88,13 @@ func (w *writer) Effects() engine.Effects {
 	return effects
 }
 
+var removal = lazy.Regexp(`\b(?:truncate|delete|drop)\b`)
+
 func (w *writer) removesRows(statement string) bool {
 	statement = strings.ToLower(statement)
 	has := func(word string) bool { return strings.Contains(statement, strings.ToLower(word)) }
 	isNamed := func(t namedTable) bool { return has(parseTableName(t.written, "").Name) }
-	removes := has("truncate") || has("delete") || has("drop")
-	return removes && (has("@table") || slices.ContainsFunc(w.tables, isNamed))
+	return removal().MatchString(statement) && (has("@table") || slices.ContainsFunc(w.tables, isNamed))
 }
 
 // open connects with the settings under which an INSERT that has succeeded has stored every row.
