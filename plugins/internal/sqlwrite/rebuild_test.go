@@ -118,3 +118,38 @@ func TestAnUnloggedStageThatHasLostItsRowsIsNoticed(t *testing.T) {
 		t.Errorf("got %v, and the rows %s", err, left)
 	}
 }
+
+// declines overwrites t as a login, and checks that it says why it takes no lock, and that the table keeps its file.
+func declines(t *testing.T, db, login *testserver.Database, why string) {
+	t.Helper()
+	file := db.Rows(t, fileSQL)[0][0]
+	d := stageRows(t, login, true, [][]string{{"-1", "2", "3", "x", "4"}})
+	must(t, d.Commit(t.Context()))
+	if warnings := fmt.Sprint(d.Result().Warnings); !strings.Contains(warnings, "the slower way: "+why) {
+		t.Errorf("the warnings are %s", warnings)
+	}
+	got := fmt.Sprint(db.Rows(t, "SELECT t::text FROM t"))
+	if rebuilt := db.Rows(t, fileSQL)[0][0] != file; rebuilt || got != "[[(-1,2,3.0,x,4,7,-2)]]" {
+		t.Errorf("rebuilt %t, with %s", rebuilt, got)
+	}
+}
+
+func TestALockedOverwriteDeclinesForALoginThatDoesNotOwnTheTable(t *testing.T) {
+	db := servers.Postgres(t)
+	guest := *db
+	guest.User, guest.Password = "guest_of_"+db.Name, "secret"
+	db.Exec(t, indexedTable, "INSERT INTO t (n) VALUES (-2)", "CREATE ROLE "+guest.User+" LOGIN PASSWORD 'secret'",
+		"GRANT ALL ON t TO "+guest.User, "GRANT CREATE ON SCHEMA public TO "+guest.User)
+	defer db.Exec(t, "DROP OWNED BY "+guest.User, "DROP ROLE "+guest.User)
+	declines(t, db, &guest, "the login does not own it")
+}
+
+func TestALockedOverwriteDeclinesForATableThatIsReferredTo(t *testing.T) {
+	db := servers.Postgres(t)
+	db.Exec(t, indexedTable, "INSERT INTO t (n) VALUES (-2)",
+		"CREATE TABLE child (n int REFERENCES t ON DELETE CASCADE)", "INSERT INTO child VALUES (-1)")
+	declines(t, db, db, "a foreign key refers to it")
+	if got := fmt.Sprint(db.Rows(t, "TABLE child")); got != "[[-1]]" {
+		t.Errorf("the child has %s", got)
+	}
+}
