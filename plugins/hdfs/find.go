@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/lazy"
 	"github.com/dray-sync/dray/plugins/internal/orc"
 	"github.com/dray-sync/dray/plugins/internal/storage"
 )
@@ -21,7 +21,7 @@ const (
 	maxAlternatives = 10_000
 )
 
-var innerBraces = regexp.MustCompile(`\{([^{}]*)\}`)
+var innerBraces = lazy.Regexp(`\{([^{}]*)\}`)
 
 // isHidden is Hadoop's rule, which Spark eases for partitions.
 func isHidden(entry storage.Info) bool {
@@ -68,7 +68,7 @@ func glob(ctx context.Context, store storage.Store, pattern string) (matches []s
 func expandBraces(pattern string) (plain []string, err error) {
 	for pending := []string{pattern}; len(pending) > 0; pending = pending[1:] {
 		next := pending[0]
-		at := innerBraces.FindStringSubmatchIndex(next)
+		at := innerBraces().FindStringSubmatchIndex(next)
 		if at == nil {
 			plain = append(plain, next)
 			continue

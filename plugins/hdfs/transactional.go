@@ -4,25 +4,25 @@ import (
 	"context"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/lazy"
 	"github.com/dray-sync/dray/plugins/internal/storage"
 )
 
 var (
 	// changeFolder matches the folders in which Hive keeps a transactional table's changes. Their numbers
 	// are padded to 7 digits. Longer ones could be dates, unless Hive's suffix follows.
-	changeFolder = regexp.MustCompile(`/(base|(delete_)?delta_\d{7,})_(\d{7}|\d{7,}_(\d{4}|v\d+))(_v\d+)?/`)
+	changeFolder = lazy.Regexp(`/(base|(delete_)?delta_\d{7,})_(\d{7}|\d{7,}_(\d{4}|v\d+))(_v\d+)?/`)
 	// changeFile matches a file right within such a folder, whatever its numbers.
-	changeFile = regexp.MustCompile(`/(base_\d{7,}|(delete_)?delta_\d{7,}_\d{7,})(_\d+)?(_v\d+)?/[^/]+$`)
+	changeFile = lazy.Regexp(`/(base_\d{7,}|(delete_)?delta_\d{7,}_\d{7,})(_\d+)?(_v\d+)?/[^/]+$`)
 )
 
 func isTransactional(file string) bool {
 	file = filepath.ToSlash(file)
-	return changeFile.MatchString(file) || changeFolder.MatchString(file)
+	return changeFile().MatchString(file) || changeFolder().MatchString(file)
 }
 
 // checkNotTransactional looks at the folder, or the nearest partition's, for the marks of a transactional table.
@@ -37,7 +37,7 @@ func checkNotTransactional(ctx context.Context, store storage.Store, dir string)
 	for len(entries) > 0 {
 		entries = slices.DeleteFunc(entries, func(entry storage.Info) bool { return !entry.Dir })
 		marked := slices.IndexFunc(entries, func(entry storage.Info) bool {
-			return changeFolder.MatchString("/" + entry.Base + "/")
+			return changeFolder().MatchString("/" + entry.Base + "/")
 		})
 		if marked >= 0 {
 			return engine.BadKey("path",

@@ -5,20 +5,20 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/lazy"
 )
 
 // separatorLine is how Excel is told the delimiter. It is no row, and no header.
-var separatorLine = regexp.MustCompile(`^(?i)"?sep=([^"\r\n])"?\r?\n`)
+var separatorLine = lazy.Regexp(`^(?i)"?sep=([^"\r\n])"?\r?\n`)
 
 func decodeCSV(text io.Reader, delimiter rune, visit func(record) error) error {
 	buffered := bufio.NewReader(text)
 	start, _ := buffered.Peek(len("\"sep=;\"\r\n")) // The next read meets the same error.
-	line := separatorLine.FindSubmatch(start)
+	line := separatorLine().FindSubmatch(start)
 	if line != nil {
 		delimiter = []rune(string(line[1]))[0]
 		_, _ = buffered.Discard(len(line[0])) // These bytes are in the buffer.

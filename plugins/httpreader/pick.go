@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -13,9 +12,10 @@ import (
 	"github.com/theory/jsonpath"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/lazy"
 )
 
-var plainKeys = regexp.MustCompile(`^[^.\[\]*$]+(\.[^.\[\]*$]+)*$`)
+var plainKeys = lazy.Regexp(`^[^.\[\]*$]+(\.[^.\[\]*$]+)*$`)
 
 // path is a JSONPath. One of plain keys needs no query, and keeps the value's text as it is.
 type path struct {
@@ -26,7 +26,7 @@ type path struct {
 func newPath(text string) (p path, err error) {
 	switch bare := strings.TrimPrefix(text, "$."); {
 	case text == "" || text == "$":
-	case plainKeys.MatchString(bare):
+	case plainKeys().MatchString(bare):
 		p.keys = strings.Split(bare, ".")
 	case text[0] == '$':
 		p.query, err = jsonpath.Parse(text)

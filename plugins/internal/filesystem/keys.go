@@ -7,11 +7,11 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/lazy"
 	"github.com/dray-sync/dray/plugins/internal/hadoop"
 	"github.com/dray-sync/dray/plugins/internal/storage"
 )
@@ -86,7 +86,7 @@ func (f *Keys) configure(env *engine.Env) error {
 	return err
 }
 
-var bareAddress = regexp.MustCompile(`^[\w.-]+:\d+$`)
+var bareAddress = lazy.Regexp(`^[\w.-]+:\d+$`)
 
 // withScheme takes Hadoop's old names for a file system.
 func withScheme(name string) string {
@@ -94,7 +94,7 @@ func withScheme(name string) string {
 	switch {
 	case name == "local":
 		return "file:///"
-	case bareAddress.MatchString(name):
+	case bareAddress().MatchString(name):
 		return "hdfs://" + name
 	}
 	return name
@@ -139,7 +139,7 @@ func (f *Keys) Flat() bool { return f.kind.flat }
 // hdfs://edge/warehouse/orders or file:/lake, and the path there. A bare path is on the keys' own file system.
 func (f *Keys) At(location string) (keys *Keys, path string) {
 	keys = &Keys{Reach: f.Reach}
-	parts := locationParts.FindStringSubmatch(location)
+	parts := locationParts().FindStringSubmatch(location)
 	if parts == nil {
 		keys.DefaultFS = cmp.Or(f.DefaultFS, "file:///")
 		return keys, location
@@ -157,4 +157,4 @@ func (f *Keys) At(location string) (keys *Keys, path string) {
 }
 
 // Hadoop's locations are not escaped as URLs are, so url.Parse would bend them.
-var locationParts = regexp.MustCompile(`^(?s)([a-z][a-z0-9]+):(?://([^/]*))?(/.*)?$`)
+var locationParts = lazy.Regexp(`^(?s)([a-z][a-z0-9]+):(?://([^/]*))?(/.*)?$`)

@@ -3,11 +3,11 @@ package filetype
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/lazy"
 	"github.com/dray-sync/dray/plugins/internal/hive"
 	"github.com/dray-sync/dray/plugins/internal/parquet"
 )
@@ -64,15 +64,15 @@ func (y Typing) Parse(listed []Column) (columns []hive.Column, err error) {
 }
 
 var (
-	oneWordType = regexp.MustCompile(`^[\w ]+(\([\d, ]+\))?$`)
-	decimalType = regexp.MustCompile(`(?i)^\s*(decimal|numeric)\s*\(`)
+	oneWordType = lazy.Regexp(`^[\w ]+(\([\d, ]+\))?$`)
+	decimalType = lazy.Regexp(`(?i)^\s*(decimal|numeric)\s*\(`)
 )
 
 // takesForText reports whether a type is another system's, such as datetime, which DataX writes to Parquet as text.
 func (y Typing) takesForText(name string) bool {
 	_, err := hive.Parse(name)
 	return err != nil && y.FileType == "parquet" && y.Parquet.Layout == nil &&
-		oneWordType.MatchString(name) && !decimalType.MatchString(name)
+		oneWordType().MatchString(name) && !decimalType().MatchString(name)
 }
 
 // WarnOfStrings names the columns that are stored as strings although the job gives another type.

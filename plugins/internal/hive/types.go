@@ -5,12 +5,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/lazy"
 	"github.com/dray-sync/dray/internal/suggest"
 )
 
@@ -88,8 +88,8 @@ func (c Column) Field() engine.Field {
 }
 
 var (
-	plainName = regexp.MustCompile(`^\w+$`)
-	typeToken = regexp.MustCompile("^\\s*(`(?:[^`]|``)*`|[\\pL\\w]+|\\S)")
+	plainName = lazy.Regexp(`^\w+$`)
+	typeToken = lazy.Regexp("^\\s*(`(?:[^`]|``)*`|[\\pL\\w]+|\\S)")
 )
 
 func (t Type) String() string {
@@ -98,7 +98,7 @@ func (t Type) String() string {
 		name := member.Name + ":"
 		if t.Name != "struct" {
 			name = ""
-		} else if !plainName.MatchString(member.Name) {
+		} else if !plainName().MatchString(member.Name) {
 			name = "`" + strings.ReplaceAll(member.Name, "`", "``") + "`:"
 		}
 		members = append(members, name+member.Type.String())
@@ -128,7 +128,7 @@ type typeParser struct {
 }
 
 func (p *typeParser) next() string {
-	m := typeToken.FindStringSubmatch(p.rest)
+	m := typeToken().FindStringSubmatch(p.rest)
 	if m == nil || p.err != nil {
 		return ""
 	}

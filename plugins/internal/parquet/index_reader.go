@@ -2,21 +2,21 @@ package parquet
 
 import (
 	"io"
-	"regexp"
 	"sort"
 
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/lazy"
 	"github.com/dray-sync/dray/plugins/internal/columnar"
 	"github.com/dray-sync/dray/plugins/internal/where"
 )
 
 var (
 	// These give no bounds, or NaN for one, where a float is NaN. Others pass over it.
-	showsNaN = regexp.MustCompile(`^(dray |parquet-mr version 1\.1[0-3]\.)`)
+	showsNaN = lazy.Regexp(`^(dray |parquet-mr version 1\.1[0-3]\.)`)
 	// Arrow compared the bytes of decimals wrongly until its version 4.
-	missortsDecimals = regexp.MustCompile(`^parquet-cpp(-arrow)? version [0-3]\.`)
+	missortsDecimals = lazy.Regexp(`^parquet-cpp(-arrow)? version [0-3]\.`)
 )
 
 // footerStatistics is as much of the footer as leads to them.
@@ -43,8 +43,8 @@ func (x *index) statisticsOf(group, leaf int) statistics {
 		if _, err := unmarshal(x.rawFooter, x.parsed); err != nil {
 			x.parsed.Groups = nil
 		}
-		x.showsNaN = showsNaN.MatchString(x.footer.CreatedBy)
-		x.isOldArrow = missortsDecimals.MatchString(x.footer.CreatedBy)
+		x.showsNaN = showsNaN().MatchString(x.footer.CreatedBy)
+		x.isOldArrow = missortsDecimals().MatchString(x.footer.CreatedBy)
 	}
 	if group >= len(x.parsed.Groups) || leaf >= len(x.parsed.Groups[group].Columns) {
 		return statistics{}
