@@ -59,6 +59,7 @@ type tableSink struct {
 	reject    func(engine.DirtyRow) error
 	keyFitter *hive.Fitter
 	columns   []engine.Column
+	subset    hive.Subset
 }
 
 func (s *tableSink) Write(ctx context.Context, b *engine.Batch) (err error) {
@@ -121,21 +122,5 @@ func (s *tableSink) withoutLineBreaks(b *engine.Batch) (*engine.Batch, error) {
 			return nil, err
 		}
 	}
-	return rowsOf(b, kept), nil
-}
-
-// rowsOf copies these rows of a batch.
-func rowsOf(b *engine.Batch, rows []int) *engine.Batch {
-	columns := make([]engine.Column, len(b.Columns))
-	for i := range columns {
-		columns[i].Kind = b.Columns[i].Kind
-		for _, row := range rows {
-			columns[i].AppendFrom(&b.Columns[i], row)
-		}
-	}
-	some := engine.BatchOf(columns)
-	for _, row := range rows {
-		some.Keys.AppendBytes([]byte(b.Key(row)))
-	}
-	return some
+	return s.subset.Of(b, kept), nil
 }

@@ -3,7 +3,6 @@ package hive
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"unicode/utf8"
@@ -31,10 +30,11 @@ type Fitter struct {
 	// Gregorian says that all who read the files agree on old dates, so that there is nothing to warn of.
 	Gregorian bool
 
-	warned            []bool
-	decimals, compact []engine.Column
-	fitted            []engine.Column
-	failures          map[int]engine.DirtyRow
+	warned   []bool
+	decimals []engine.Column
+	fitted   []engine.Column
+	failures map[int]engine.DirtyRow
+	subset   Subset
 }
 
 // NewFitter fits batches with these columns.
@@ -42,7 +42,7 @@ func NewFitter(env *engine.Env, columns []Column, reject func(engine.DirtyRow) e
 	n := len(columns)
 	return &Fitter{
 		env: env, columns: columns, reject: reject, failures: map[int]engine.DirtyRow{},
-		warned: make([]bool, n), decimals: make([]engine.Column, n), compact: make([]engine.Column, n),
+		warned: make([]bool, n), decimals: make([]engine.Column, n),
 	}
 }
 
@@ -53,33 +53,24 @@ func (f *Fitter) Fit(b *engine.Batch) (*engine.Batch, error) {
 	for i := range f.columns {
 		f.fitColumn(i, b.Rows())
 	}
+	fitted := engine.BatchOf(f.fitted)
+	fitted.Keys = b.Keys
 	if len(f.failures) == 0 {
-		fitted := engine.BatchOf(f.fitted)
-		fitted.Keys = b.Keys
 		return fitted, nil
 	}
-	for _, row := range slices.Sorted(maps.Keys(f.failures)) {
-		dirty := f.failures[row]
+	var kept []int
+	for row := range b.Rows() {
+		dirty, failed := f.failures[row]
+		if !failed {
+			kept = append(kept, row)
+			continue
+		}
 		dirty.Values, dirty.Key = b.Values(row), b.Key(row)
 		if err := f.reject(dirty); err != nil {
 			return nil, err
 		}
 	}
-	for i := range f.compact {
-		f.compact[i].Reset(f.fitted[i].Kind)
-	}
-	var keys engine.Column
-	for row := range b.Rows() {
-		if _, failed := f.failures[row]; !failed {
-			keys.AppendBytes([]byte(b.Key(row)))
-			for i := range f.compact {
-				f.compact[i].AppendFrom(&f.fitted[i], row)
-			}
-		}
-	}
-	compact := engine.BatchOf(f.compact)
-	compact.Keys = keys
-	return compact, nil
+	return f.subset.Of(fitted, kept), nil
 }
 
 func (f *Fitter) fail(column, row int, err error) {
@@ -165,11 +156,10 @@ func (f *Fitter) fitDecimals(i, rows int) {
 		}
 		if f.AsText {
 			dst.Data = AppendDecimal(dst.Data, unscaled, t.Scale)
-			dst.EndValue()
 		} else {
 			dst.Data = swar.Append(dst.Data, unscaled)
-			dst.EndValue()
 		}
+		dst.EndValue()
 	}
 	*src = *dst
 }

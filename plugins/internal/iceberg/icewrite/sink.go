@@ -37,7 +37,7 @@ type sink struct {
 
 	received  int64
 	order     engine.Column
-	subset    subset
+	subset    hive.Subset
 	picked    []int
 	partition []byte
 
@@ -190,7 +190,7 @@ func (s *sink) rejectOutside(b *engine.Batch) (*engine.Batch, error) {
 			return nil, err
 		}
 	}
-	return s.subset.of(b, s.picked), nil
+	return s.subset.Of(b, s.picked), nil
 }
 
 // takeDeletes notes the deletes and truncates of a change log, and gives its other rows.
@@ -209,11 +209,11 @@ func (s *sink) takeDeletes(ctx context.Context, b *engine.Batch) (*engine.Batch,
 		}
 	}
 	if deletes != nil {
-		if err := s.keys.addDeletes(ctx, s.subset.of(b, deletes)); err != nil {
+		if err := s.keys.addDeletes(ctx, s.subset.Of(b, deletes)); err != nil {
 			return nil, err
 		}
 	}
-	return s.subset.of(b, s.picked), nil
+	return s.subset.Of(b, s.picked), nil
 }
 
 func (s *sink) drain(ctx context.Context) error {
@@ -307,31 +307,4 @@ func (s *sink) Close() {
 	}
 	s.groups.Close()
 	s.storage.Close()
-}
-
-// subset copies some rows of a batch.
-type subset struct {
-	columns []engine.Column
-	keys    engine.Column
-}
-
-// of gives a batch that lasts until the next call.
-func (s *subset) of(b *engine.Batch, rows []int) *engine.Batch {
-	if len(rows) == b.Rows() {
-		return b
-	}
-	s.columns = slices.Grow(s.columns[:0], len(b.Columns))[:len(b.Columns)]
-	for i := range s.columns {
-		s.columns[i].Reset(b.Columns[i].Kind)
-		for _, row := range rows {
-			s.columns[i].AppendFrom(&b.Columns[i], row)
-		}
-	}
-	s.keys.Reset(engine.Text)
-	for i := 0; b.Keys.Len() > 0 && i < len(rows); i++ {
-		s.keys.AppendFrom(&b.Keys, rows[i])
-	}
-	fewer := engine.BatchOf(s.columns)
-	fewer.Keys = s.keys
-	return fewer
 }
