@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
-	"github.com/dray-sync/dray/plugins/internal/files"
 	"github.com/dray-sync/dray/plugins/internal/filesystem"
+	"github.com/dray-sync/dray/plugins/internal/filetype"
 	"github.com/dray-sync/dray/plugins/internal/textformat"
 )
 
@@ -56,17 +56,17 @@ func (w *writer) readBackOf(fields engine.Schema) engine.ReadBack {
 	if w.common != nil {
 		return w.common.ReadBack("fileType", fields)
 	}
+	if !w.isText() {
+		return engine.ReadBack{Parameter: engine.Object{
+			"fileType": w.FileType, "parquetUtcTimestamp": w.ParquetUtcTimestamp,
+			"column": filetype.StoredColumns(fields),
+		}}
+	}
 	options := w.WithHeaderOf(fields)
 	options.Encoding = w.FileEncoding
 	layout := textformat.Layout{Quoted: w.FileType == "csv", Delimiter: w.delimiter(), Null: w.null()}
 	parameter, stored := options.ReadBack(layout, fields)
-	if parameter["compress"] = w.Compress; !w.isText() {
-		parameter = engine.Object{"fileType": w.FileType, "parquetUtcTimestamp": w.ParquetUtcTimestamp}
-		for i := range stored {
-			stored[i] = engine.Object{"index": i}
-		}
-		files.PickByName(stored, fields.Names())
-	}
+	parameter["compress"] = w.Compress
 	parameter["column"] = stored
-	return engine.ReadBack{Parameter: parameter, Base64: w.isText()}
+	return engine.ReadBack{Parameter: parameter, Base64: true}
 }

@@ -57,6 +57,7 @@ type reader struct {
 	PathFilter          string         `json:"pathFilter" help:"Ignored, as in DataX."`
 	HivePartitionColumn []files.Column `json:"hivePartitionColumn" help:"Ignored, as in DataX. A column can name a partition instead."`
 
+	picks      []files.Pick
 	decoder    files.Decoder
 	rangeBytes int64
 }
@@ -65,14 +66,14 @@ const splitSizeProperty = "mapreduce.input.fileinputformat.split.maxsize"
 
 var _ engine.Copier = (*reader)(nil)
 
-func (r *reader) Validate() error {
+func (r *reader) Validate() (err error) {
 	if r.byName() {
 		return r.validateByName()
 	}
 	if err := requireWithoutTable(setting{"fileType", r.FileType != ""}); err != nil {
 		return err
 	}
-	picks, err := files.Picks(r.Column)
+	r.picks, err = files.Picks(r.Column)
 	if err = cmp.Or(r.Check(), err); err != nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func (r *reader) Validate() error {
 	if r.rangeBytes, err = r.Size(splitSizeProperty); err != nil {
 		return err
 	}
-	r.decoder, err = r.newDecoder(picks)
+	r.decoder, err = r.newDecoder(r.picks)
 	return err
 }
 
@@ -127,7 +128,7 @@ func (r *reader) plan(ctx context.Context, env *engine.Env, channels int, copyTo
 		return nil, err
 	}
 	defer store.Close()
-	condition, err := r.condition()
+	condition, err := r.Condition(r.picks, r.newDecoder)
 	if err != nil {
 		return nil, err
 	}
@@ -144,9 +145,8 @@ func (r *reader) plan(ctx context.Context, env *engine.Env, channels int, copyTo
 		return nil, err
 	}
 	if len(found) == 0 {
-		picks, _ := files.Picks(r.Column) // Validate has checked them.
-		src.Schema, err = files.SchemaOf(picks, env.Formats)
-		src.Ragged, src.Star = picks == nil, picks == nil
+		src.Schema, err = files.SchemaOf(r.picks, env.Formats)
+		src.Ragged, src.Star = r.picks == nil, r.picks == nil
 	}
 	probeLocally(&r.Keys, found, src)
 	if src.Tree, src.KeepTree = true, r.PreservePath; len(found) > 0 {
@@ -199,7 +199,7 @@ func (r *reader) Read(ctx context.Context, env *engine.Env, src *engine.Source, 
 		return err
 	}
 	defer store.Close()
-	condition, err := r.condition()
+	condition, err := r.Condition(r.picks, r.newDecoder)
 	if err != nil {
 		return err
 	}

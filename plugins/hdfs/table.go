@@ -11,7 +11,6 @@ import (
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/internal/hiveserver"
-	"github.com/dray-sync/dray/internal/kerberos"
 	"github.com/dray-sync/dray/internal/suggest"
 	"github.com/dray-sync/dray/plugins/internal/filesystem"
 )
@@ -52,11 +51,7 @@ func (k *tableKeys) parseName() (err error) {
 func (k *tableKeys) connectToHive(
 	ctx context.Context, env *engine.Env, reach filesystem.Reach,
 ) (*hiveserver.Session, error) {
-	ticket := &kerberos.Login{
-		Config: cmp.Or(reach.KerberosKrb5Conf, reach.KerberosConfFilePath, env.Variables["java.security.krb5.conf"]),
-		Keytab: reach.KerberosKeytabFilePath, Principal: reach.KerberosPrincipal, Cache: reach.KerberosTicketCache,
-		Dir: env.Dir,
-	}
+	ticket := reach.KerberosLogin(env)
 	if err := env.Reach(ticket.Config, ticket.Keytab, strings.TrimPrefix(ticket.Cache, "FILE:")); err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func (r *reader) planColumns(
 		}
 		c.All = append(c.All, own)
 	}
-	picks, _ := files.Picks(r.Column) // Validate has checked them.
+	picks := r.picks
 	src.Star = picks == nil
 	for i := 0; src.Star && i < len(fields); i++ {
 		picks = append(picks, files.Pick{Field: i})

@@ -26,8 +26,7 @@ type tableDecoder struct {
 }
 
 func (r *reader) decoderFor(columns *tableColumns, format tableFormat, partition string) files.Decoder {
-	listed, _ := files.Picks(r.Column) // Validate has checked them.
-	return &tableDecoder{columns, format, partition, listed, r.ParquetUtcTimestamp}
+	return &tableDecoder{columns, format, partition, r.picks, r.ParquetUtcTimestamp}
 }
 
 // Describe only sees that the first file is of the format, since Hive has given the columns.

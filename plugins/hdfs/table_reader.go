@@ -41,7 +41,7 @@ type partition struct {
 // byName reports whether Hive says where and how the files are read. With path, the job itself does.
 func (r *reader) byName() bool { return r.JdbcURL != "" && len(r.Path) == 0 }
 
-func (r *reader) validateByName() error {
+func (r *reader) validateByName() (err error) {
 	r.FileType = fileTypeOf(r.FileType)
 	for i := range r.Column {
 		// Of a table, a bare word is a name.
@@ -50,7 +50,7 @@ func (r *reader) validateByName() error {
 			c.Index = ""
 		}
 	}
-	_, err := files.Picks(r.Column)
+	r.picks, err = files.Picks(r.Column)
 	switch {
 	case err != nil:
 		return err

@@ -1,7 +1,6 @@
 package filetype
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -157,20 +156,4 @@ func (y Typing) Schema(
 		schema[i].Kind = y.kindFor(c.Type, source.Kind, isKey)
 	}
 	return schema, nil
-}
-
-// RCTypes reads a reader's rcTypes.
-func RCTypes(names []string) (types []hive.Type, err error) {
-	for i, name := range names {
-		t, err := hive.Parse(name)
-		if err == nil && t.Nested() {
-			err = errors.New("nested values in this form cannot be read: " +
-				"list the column as binary, and leave it out of column")
-		}
-		if err != nil {
-			return nil, &engine.KeyError{Key: fmt.Sprintf("rcTypes[%d]", i), Err: err}
-		}
-		types = append(types, t)
-	}
-	return types, nil
 }

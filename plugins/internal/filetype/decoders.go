@@ -2,10 +2,13 @@ package filetype
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/plugins/internal/columnar"
 	"github.com/dray-sync/dray/plugins/internal/files"
+	"github.com/dray-sync/dray/plugins/internal/hive"
 	"github.com/dray-sync/dray/plugins/internal/orc"
 	"github.com/dray-sync/dray/plugins/internal/parquet"
 	"github.com/dray-sync/dray/plugins/internal/seqfile"
@@ -36,6 +39,22 @@ func sequenceDecoder(r Reading) (files.Decoder, error) {
 func rcDecoder(r Reading) (files.Decoder, error) {
 	r.Text.SkipHeader = false // Its records have no header.
 	text, err := r.Text.NewHiveDecoder(r.Picks, "")
-	types, typesErr := RCTypes(r.RcTypes)
+	types, typesErr := rcTypes(r.RcTypes)
 	return seqfile.RC{Text: text, Types: types}, cmp.Or(err, typesErr)
+}
+
+// rcTypes reads a reader's rcTypes.
+func rcTypes(names []string) (types []hive.Type, err error) {
+	for i, name := range names {
+		t, err := hive.Parse(name)
+		if err == nil && t.Nested() {
+			err = errors.New("nested values in this form cannot be read: " +
+				"list the column as binary, and leave it out of column")
+		}
+		if err != nil {
+			return nil, &engine.KeyError{Key: fmt.Sprintf("rcTypes[%d]", i), Err: err}
+		}
+		types = append(types, t)
+	}
+	return types, nil
 }

@@ -160,14 +160,19 @@ func (o *Output) Schema(env *engine.Env, declared []hive.Column, source engine.S
 // ReadBack has all that a reader of files with these fields needs, but its name and where the files are. key is its
 // name for the format.
 func (o *Output) ReadBack(key string, fields engine.Schema) engine.ReadBack {
+	back := engine.ReadBack{Parameter: engine.Object{key: o.name, "column": StoredColumns(fields), "compress": o.compress}}
+	if amend := formats()[o.name].ReadBack; amend != nil {
+		amend(o.writing, fields, &back)
+	}
+	return back
+}
+
+// StoredColumns is the "column" of a reader of files that have these fields, and know their names and types.
+func StoredColumns(fields engine.Schema) []engine.Object {
 	columns := make([]engine.Object, len(fields))
 	for i := range columns {
 		columns[i] = engine.Object{"index": i}
 	}
 	files.PickByName(columns, fields.Names())
-	back := engine.ReadBack{Parameter: engine.Object{key: o.name, "column": columns, "compress": o.compress}}
-	if amend := formats()[o.name].ReadBack; amend != nil {
-		amend(o.writing, fields, &back)
-	}
-	return back
+	return columns
 }

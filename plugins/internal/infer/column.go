@@ -81,23 +81,18 @@ func (c *Column) AddString(value []byte) {
 	}
 }
 
-// AddKind takes a value that its format gives as a Bool, Int64, Date, Time, Timestamp or Instant.
+// AddKind takes a value that its format gives as a Bool, Date, Time or Timestamp.
 // Any other kind makes the column text.
 func (c *Column) AddKind(kind engine.Kind) {
 	switch kind {
 	case engine.Bool:
 		c.seen |= boolean
-	case engine.Int64:
-		c.seen |= integer
-		c.whole = max(c.whole, len(mostInt64))
 	case engine.Date:
 		c.seen |= date
 	case engine.Time:
 		c.seen |= clock
 	case engine.Timestamp:
 		c.seen |= timestamp
-	case engine.Instant:
-		c.seen |= instant
 	default:
 		c.seen |= text
 	}

@@ -26,10 +26,7 @@ func (s *server) connectFTP(ctx context.Context, env *engine.Env) (storage.Store
 		if err != nil {
 			return nil, err
 		}
-		store.trust = &tls.Config{}
-		if trust != nil {
-			store.trust = trust.Clone()
-		}
+		store.trust = trust
 		store.trust.ServerName = s.Host
 		// Servers want each transfer to resume the login's session, as proof that it is the same client.
 		store.trust.ClientSessionCache = tls.NewLRUClientSessionCache(1)

@@ -210,20 +210,16 @@ func (w *writing) readBackOf(fields engine.Schema) engine.ReadBack {
 	if w.common != nil {
 		return w.common.ReadBack("fileFormat", fields)
 	}
-	parameter := engine.Object{"fileFormat": w.FileFormat}
-	var columns []engine.Object
-	if w.text != nil {
-		parameter, columns = w.WithHeaderOf(fields).ReadBack(w.text.Layout, fields)
-		delete(parameter, "fileType")
-		parameter["compress"] = w.Compress
-	} else {
-		for i := range fields {
-			columns = append(columns, engine.Object{"index": i})
+	if w.text == nil {
+		return engine.ReadBack{
+			Parameter: engine.Object{"fileFormat": w.FileFormat, "column": filetype.StoredColumns(fields)},
 		}
-		files.PickByName(columns, fields.Names())
 	}
+	parameter, columns := w.WithHeaderOf(fields).ReadBack(w.text.Layout, fields)
+	delete(parameter, "fileType")
+	parameter["compress"] = w.Compress
 	parameter["column"] = columns
-	return engine.ReadBack{Parameter: parameter, Base64: w.text != nil && w.IsBase64()}
+	return engine.ReadBack{Parameter: parameter, Base64: w.IsBase64()}
 }
 
 // afterName matches what follows the name in the files of a run, or with "" in those of all runs.

@@ -99,7 +99,6 @@ func (c *hiveCatalog) greet(ctx context.Context, s *hiveSession, conn net.Conn, 
 		if err != nil {
 			return err
 		}
-		trust = trust.Clone()
 		trust.ServerName, _, _ = net.SplitHostPort(address) // It has just been dialled.
 		conn = tls.Client(conn, trust)
 	}
