@@ -14,6 +14,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/internal/plainjson"
+	"github.com/dray-sync/dray/plugins/internal/jsontext"
 )
 
 // record is a row: JSON, or the fields of CSV under their header.
@@ -29,14 +31,12 @@ func (r record) keys() (keys []string) {
 	if r.json == nil {
 		return r.header
 	}
-	d := json.NewDecoder(bytes.NewReader(r.json))
-	if open, _ := d.Token(); open != json.Delim('{') {
+	members, err := jsontext.AppendMembers(nil, r.json)
+	if err != nil {
 		return []string{"$"}
 	}
-	for d.More() {
-		key, _ := d.Token() // It is valid JSON.
-		_ = d.Decode(new(json.RawMessage))
-		keys = append(keys, fmt.Sprint(key))
+	for _, member := range members {
+		keys = append(keys, string(jsontext.NameOf(member)))
 	}
 	return keys
 }
@@ -128,8 +128,7 @@ func walkKeys(d *json.Decoder, keys []string, visit func(record) error) (found b
 			found, err = walkKeys(d, rest, visit)
 		default:
 			if err = d.Decode(&value); err == nil && keys == nil && isObject {
-				name, _ := json.Marshal(key) // Strings always encode.
-				whole = slices.Concat(whole, []byte(","), name, []byte(":"), value)
+				whole = slices.Concat(whole, []byte(","), plainjson.Encode(key), []byte(":"), value)
 			} else if err == nil && keys == nil {
 				err = visit(record{json: value})
 			}

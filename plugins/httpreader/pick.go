@@ -1,7 +1,6 @@
 package httpreader
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,61 +8,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/theory/jsonpath"
-
 	"github.com/dray-sync/dray/engine"
-	"github.com/dray-sync/dray/internal/lazy"
+	"github.com/dray-sync/dray/plugins/internal/jsontext"
 )
-
-var plainKeys = lazy.Regexp(`^[^.\[\]*$]+(\.[^.\[\]*$]+)*$`)
-
-// path is a JSONPath. One of plain keys needs no query, and keeps the value's text as it is.
-type path struct {
-	keys  []string
-	query *jsonpath.Path
-}
-
-func newPath(text string) (p path, err error) {
-	switch bare := strings.TrimPrefix(text, "$."); {
-	case text == "" || text == "$":
-	case plainKeys().MatchString(bare):
-		p.keys = strings.Split(bare, ".")
-	case text[0] == '$':
-		p.query, err = jsonpath.Parse(text)
-	case text[0] == '[':
-		p.query, err = jsonpath.Parse("$" + text)
-	default:
-		p.query, err = jsonpath.Parse("$." + text)
-	}
-	return p, err
-}
-
-// find is nil if there is no such value. A query that can match several gives them as an array.
-func (p path) find(value json.RawMessage) json.RawMessage {
-	for _, key := range p.keys {
-		var members map[string]json.RawMessage
-		_ = json.Unmarshal(value, &members) // Anything but an object has none.
-		value = members[key]
-	}
-	if p.query == nil {
-		return value
-	}
-	var tree any
-	d := json.NewDecoder(bytes.NewReader(value))
-	d.UseNumber()
-	_ = d.Decode(&tree) // Then nothing matches.
-	matches := p.query.Select(tree)
-	if tree = matches; len(matches) == 0 {
-		return nil
-	} else if p.query.Query().Singular() != nil {
-		tree = matches[0]
-	}
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(tree) // It was decoded from JSON.
-	return bytes.TrimSpace(text.Bytes())
-}
 
 // picker takes a schema's columns from rows.
 type picker struct {
@@ -105,10 +52,9 @@ func (p *picker) pick(env *engine.Env, row record, columns []engine.Column) erro
 		if !known && p.paths[i] != nil {
 			value = p.paths[i].find(row.json)
 		}
-		if p.found[i] = p.found[i] || value != nil; value == nil || string(value) == "null" {
-			columns[i].AppendNull()
-		} else {
-			columns[i].AppendBytes([]byte(plain(value)))
+		p.found[i] = p.found[i] || value != nil
+		if err := appendValue(&columns[i], value); err != nil {
+			return fmt.Errorf("column %s: %w", field.Name, err)
 		}
 	}
 	if p.all && p.paths[0] == nil {
@@ -118,6 +64,24 @@ func (p *picker) pick(env *engine.Env, row record, columns []engine.Column) erro
 		for name := range members {
 			p.leaveOut(env, name)
 		}
+	}
+	return nil
+}
+
+// appendValue gives a string as its text, and anything else as JSON.
+func appendValue(c *engine.Column, value json.RawMessage) error {
+	switch {
+	case jsontext.IsNull(value):
+		c.AppendNull()
+	case value[0] != '"':
+		c.AppendBytes(value)
+	default:
+		data, err := jsontext.AppendUnquoted(c.Data, value)
+		if err != nil {
+			return err
+		}
+		c.Data = data
+		c.EndValue()
 	}
 	return nil
 }

@@ -32,3 +32,10 @@ func TestCSVRepliesAsSpreadsheetsSaveThem(t *testing.T) {
 	_, r := read(t, replying(t, "text/csv", "Orders,\na,b\n1,2\n")(""))
 	wantWarning(t, r, "not a title")
 }
+
+func TestHalfACharacterMakesItsRowDirty(t *testing.T) {
+const body = `[{"a": 1, "b": "\ud83d\ude00\n"}, {"a": 2, "b": "cut \ud83d"}, {"a": 3, "b": {"<": 1}}]`
+rows, r := read(t, replying(t, "", body)(""))
+wantRows(t, rows, "1|😀\n", `3|{"<": 1}`)
+wantEqual(t, "dirty rows", r.Counts.Dirty, 1)
+}
