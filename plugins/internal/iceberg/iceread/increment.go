@@ -53,7 +53,7 @@ type increment struct {
 func (r *reader) planIncrement(
 	ctx context.Context, i increment, head *icetable.Snapshot, src *engine.Source,
 ) ([]scan, error) {
-	name := r.Identity()
+	name := r.Identity(i.env)
 	if r.Branch != "" && r.Branch != icetable.MainBranch {
 		name += ", branch " + r.Branch
 	}

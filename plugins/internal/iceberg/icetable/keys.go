@@ -105,11 +105,15 @@ func (k *Keys) name() name {
 }
 
 // Identity names the catalog and the table, without secrets.
-func (k *Keys) Identity() string {
+func (k *Keys) Identity(env *engine.Env) string {
 	table := k.name()
 	switch k.kind() {
 	case sqlKind:
-		return sqlconn.Redact(k.Catalog) + "/" + k.catalogName() + "/" + table.String()
+		catalog := sqlconn.Redact(k.Catalog)
+		if file, isFile := strings.CutPrefix(catalog, "jdbc:sqlite:"); isFile {
+			catalog = "jdbc:sqlite:" + env.Abs(file)
+		}
+		return catalog + "/" + k.catalogName() + "/" + table.String()
 	case restKind:
 		parts := []string{withoutSecrets(k.Catalog), withoutSecrets(k.Warehouse), table.String()}
 		return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "/")

@@ -1,6 +1,7 @@
 package icetable
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -29,13 +30,16 @@ func TestBadKeysAreRefusedWithoutTheirSecrets(t *testing.T) {
 }
 
 func TestIdentity(t *testing.T) {
+	env := testEnv(t)
+	inFolder := "jdbc:sqlite:" + filepath.Join(env.Dir, "c.db") + "/default/a.b"
 	for want, keys := range map[string]Keys{
 		"jdbc:postgresql://c/d/default/a.b": {Catalog: "jdbc:postgresql://c/d?password=s3cret", Table: "a.b"},
 		"https://c/api/w/a.x.y`.b":          {Catalog: "https://c/api/", Warehouse: "w", Table: "a.`x.y```.b"},
 		"thrift://a:1,b:9083/db.t":          {Catalog: "thrift://b, thrift://a:1", Table: "DB.T"},
+		inFolder:                            {Catalog: "jdbc:sqlite:./c.db", Table: "a.b"},
 	} {
 		must(0, keys.Check())
-		if got := keys.Identity(); got != want {
+		if got := keys.Identity(env); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

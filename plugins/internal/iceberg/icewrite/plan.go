@@ -69,7 +69,7 @@ func (w *writer) Plan(ctx context.Context, env *engine.Env, src *engine.Source) 
 		return nil, err
 	}
 	target := &engine.Target{
-		Star: w.Column == nil, Delivery: engine.Staged, Identity: w.Identity(), Missing: table == nil,
+		Star: w.Column == nil, Delivery: engine.Staged, Identity: w.Identity(env), Missing: table == nil,
 		Empty: table == nil || isEmpty(table), Alterations: d.alterations,
 		Unwritten: colnames.Unpaired(namesOf(d.schema.Fields()), namesOf(columns)),
 	}
