@@ -51,11 +51,9 @@ func TestCatalogTakesTurnsWithSpark(t *testing.T) {
 			base := c.load()
 			change := sameRows(base)
 			change.Schema = withTextColumn(base, "note")
-			change.Properties = map[string]string{"by": `Dray's \ "own"`}
 			c.commit(base, change)
 			l.sql("INSERT INTO lake." + name + " VALUES (2, 'b')")
 			l.want("SELECT * FROM lake."+name+" ORDER BY id", "1|NULL", "2|b")
-			l.want("SHOW TBLPROPERTIES lake."+name+" ('by')", `by|Dray's \ "own"`)
 			if parent := *c.load().Current().Parent; parent != change.Snapshot.ID {
 				t.Errorf("Spark has built on %d, want Dray's %d", parent, change.Snapshot.ID)
 			}
@@ -66,7 +64,7 @@ func TestCatalogTakesTurnsWithSpark(t *testing.T) {
 func TestCatalogKeepsWhatSparkHasSetInEveryFormat(t *testing.T) {
 	catalogMakers{"sqlite": sqliteCatalog, "rest": servedCatalog}.each(t, func(t *testing.T, l *lakehouse) {
 		l.sql("CREATE NAMESPACE lake.db")
-		for format := 1; format <= 3; format++ {
+		for format := 1; format <= icetable.WrittenFormat; format++ {
 			name := fmt.Sprintf("db.v%d", format)
 			c := connectCatalog(t, catalogKeys(l.Catalog, name))
 			c.create(map[string]string{

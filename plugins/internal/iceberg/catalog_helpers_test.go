@@ -123,10 +123,6 @@ func sameRows(base *icetable.Table) icetable.Change {
 		s.Parent = &head.ID
 		s.ManifestList = head.ManifestList
 	}
-	if base.FormatVersion >= 3 {
-		s.FirstRowID = &base.NextRowID
-		s.AddedRows = new(int64)
-	}
 	return icetable.Change{Snapshot: s}
 }
 

@@ -89,8 +89,8 @@ func (c *Catalog) Create(
 		d.format, _ = strconv.Atoi(format) // Zero is refused.
 		delete(d.properties, "format-version")
 	}
-	if d.format < 1 || d.format > newestFormat {
-		return nil, engine.Permanent(fmt.Errorf("the property format-version must be from 1 to %d", newestFormat))
+	if d.format < 1 || d.format > WrittenFormat {
+		return nil, engine.Permanent(fmt.Errorf("the property format-version must be from 1 to %d", WrittenFormat))
 	}
 	if location != "" {
 		d.location = qualified(c.files.env, location)

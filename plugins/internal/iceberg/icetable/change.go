@@ -19,8 +19,6 @@ type Change struct {
 	Schema *iceberg.Schema
 	// Snapshot, if set, is added and made the head of main.
 	Snapshot *Snapshot
-	// Properties are set, and the others stay.
-	Properties map[string]string
 }
 
 // fitted gives the schema and the snapshot their schema id, and refuses what would damage the table.
@@ -46,8 +44,8 @@ func (c Change) fitted(base *Table) (Change, error) {
 		s.SequenceNumber = 0
 	case s.SequenceNumber <= base.LastSequenceNumber:
 		fault = "its sequence number is not past the table's last"
-	case base.FormatVersion >= 3 && (s.FirstRowID == nil || s.AddedRows == nil || *s.FirstRowID < base.NextRowID):
-		fault = "it lacks the new row ids that format 3 needs"
+	case base.FormatVersion > WrittenFormat:
+		fault = fmt.Sprintf("Dray does not write format version %d", base.FormatVersion)
 	}
 	if fault != "" {
 		return c, engine.Permanent(fmt.Errorf("cannot commit the snapshot %d: %s", s.ID, fault))
@@ -106,11 +104,7 @@ func newMetadata(d draft, now time.Time) ([]byte, error) {
 	for _, list := range []string{"snapshots", "snapshot-log", "metadata-log"} {
 		e.set(list, []document{})
 	}
-	if d.format >= 3 {
-		e.set("next-row-id", 0)
-	} else {
-		e.set("current-snapshot-id", noSnapshot)
-	}
+	e.set("current-snapshot-id", noSnapshot)
 	if d.format >= 2 {
 		e.set("last-sequence-number", 0)
 	} else {
@@ -138,12 +132,8 @@ func nextMetadata(base *Table, c Change, now time.Time) (text []byte, dropped []
 		updated = max(updated, since)
 		e.addSnapshot(base, c.Snapshot, since)
 	}
-	next := Table{Properties: map[string]string{}}
-	maps.Copy(next.Properties, base.Properties)
-	maps.Copy(next.Properties, c.Properties)
-	e.set("properties", next.Properties)
 	e.set("last-updated-ms", updated)
-	dropped = e.logVersion(base, max(next.number("write.metadata.previous-versions-max", 100), 1))
+	dropped = e.logVersion(base, max(base.number("write.metadata.previous-versions-max", 100), 1))
 	text, err = e.text()
 	return text, dropped, err
 }
@@ -170,9 +160,6 @@ func (e *edit) addSnapshot(base *Table, s *Snapshot, since int64) {
 	e.set("current-snapshot-id", s.ID)
 	if base.FormatVersion >= 2 {
 		e.set("last-sequence-number", s.SequenceNumber)
-	}
-	if base.FormatVersion >= 3 {
-		e.set("next-row-id", *s.FirstRowID+*s.AddedRows)
 	}
 	var known map[string]document
 	e.note(e.get("refs", &known))

@@ -16,8 +16,8 @@ const oldest = `{"format-version": 1, "location": "file:/lake/t/", "last-updated
 	"schema": {"type": "struct", "fields": [{"id": 1, "name": "id", "type": "long", "required": false}]},
 	"partition-spec": [{"name": "id", "transform": "identity", "source-id": 1}]}`
 
-const novel = `{"format-version": 3, "table-uuid": "u", "location": "s3://b/t", "last-updated-ms": 9000000000000,
-	"last-column-id": 7, "last-sequence-number": 4, "next-row-id": 10, "current-schema-id": 2, "default-spec-id": 1,
+const novel = `{"format-version": 2, "table-uuid": "u", "location": "s3://b/t", "last-updated-ms": 9000000000000,
+	"last-column-id": 7, "last-sequence-number": 4, "current-schema-id": 2, "default-spec-id": 1,
 	"schemas": [{"type": "struct", "schema-id": 2, "novel":"in a schema",
 		"fields": [{"id": 1, "name": "id", "type": "long", "required": false}]}],
 	"partition-specs": [{"spec-id": 1, "fields": [], "novel":"in a spec"}],
@@ -39,8 +39,6 @@ func TestACommitKeepsWhatDrayDoesNotKnow(t *testing.T) {
 	base := must(parseTable("base", []byte(novel)))
 	s := snapshotOn(base, 2)
 	s.TimestampMs = 1
-	s.FirstRowID = new(int64(10))
-	s.AddedRows = new(int64(5))
 	next := applied(base, Change{Snapshot: s, Schema: idSchema(noteColumn(2))})
 	text := must(json.Marshal(next.document))
 	for _, kept := range []string{
@@ -51,7 +49,7 @@ func TestACommitKeepsWhatDrayDoesNotKnow(t *testing.T) {
 			t.Errorf("%s is lost", kept)
 		}
 	}
-	if next.NextRowID != 15 || next.LastSequenceNumber != 5 || next.LastColumnID != 7 || *next.Current().SchemaID != 3 {
+	if next.LastSequenceNumber != 5 || next.LastColumnID != 7 || *next.Current().SchemaID != 3 {
 		t.Errorf("wrong counters: %s", text)
 	}
 	if next.LastUpdatedMs < base.LastUpdatedMs || next.SnapshotLog[0].TimestampMs < base.LastUpdatedMs {
@@ -79,13 +77,15 @@ func TestASnapshotThatWouldDamageTheTableIsRefused(t *testing.T) {
 		"this id":         func(s *Snapshot) { s.ID = base.Current().ID },
 		"its parent":      func(s *Snapshot) { s.Parent = nil },
 		"sequence number": func(s *Snapshot) { s.SequenceNumber-- },
-		"row ids":         func(*Snapshot) {},
 	} {
 		s := snapshotOn(base, 2)
 		damage(s)
 		_, err := Change{Snapshot: s}.fitted(base)
 		wantError(t, err, fault)
 	}
+	base.FormatVersion = 3
+	_, err := Change{Snapshot: snapshotOn(base, 2)}.fitted(base)
+	wantError(t, err, "format version 3")
 }
 
 func TestOldMetadataFilesGoAsThePropertiesSay(t *testing.T) {
@@ -112,7 +112,7 @@ func TestOldMetadataFilesGoAsThePropertiesSay(t *testing.T) {
 
 func TestDamagedMetadataIsRefused(t *testing.T) {
 	for fault, text := range map[string]string{
-		"format-version is 4":    strings.Replace(novel, `"format-version": 3`, `"format-version": 4`, 1),
+		"format-version is 4":    strings.Replace(novel, `"format-version": 2`, `"format-version": 4`, 1),
 		"current schema, 3":      strings.Replace(novel, `"current-schema-id": 2`, `"current-schema-id": 3`, 1),
 		"default partition spec": strings.Replace(novel, `"default-spec-id": 1`, `"default-spec-id": 0`, 1),
 		"lacks the snapshot":     strings.Replace(novel, `"snapshots"`, `"other"`, 1),
@@ -137,8 +137,6 @@ func FuzzMetadata(f *testing.F) {
 			continue
 		}
 		s := snapshotOn(base, 77)
-		s.FirstRowID = &base.NextRowID
-		s.AddedRows = new(int64)
 		change, err := Change{Snapshot: s, Schema: idSchema(noteColumn(2))}.fitted(base)
 		if err != nil {
 			return

@@ -15,7 +15,9 @@ import (
 )
 
 const (
-	newestFormat = 3
+	// WrittenFormat is the newest format that Dray writes, and newestFormat the newest that it reads.
+	WrittenFormat = 2
+	newestFormat  = 3
 	// mostMetadataBytes bounds a metadata file, once it is unpacked.
 	mostMetadataBytes = 256 << 20
 	// noSnapshot is Java's current-snapshot-id of an empty table.
@@ -32,7 +34,6 @@ type metadata struct {
 	LastSequenceNumber int64                   `json:"last-sequence-number"`
 	LastUpdatedMs      int64                   `json:"last-updated-ms"`
 	LastColumnID       int                     `json:"last-column-id"`
-	NextRowID          int64                   `json:"next-row-id"`
 	Schemas            []*iceberg.Schema       `json:"schemas"`
 	SchemaID           int                     `json:"current-schema-id"`
 	Specs              []iceberg.PartitionSpec `json:"partition-specs"`
@@ -135,7 +136,6 @@ func (t *Table) fill(m metadata) {
 	t.LastSequenceNumber = m.LastSequenceNumber
 	t.LastColumnID = m.LastColumnID
 	t.LastUpdatedMs = m.LastUpdatedMs
-	t.NextRowID = m.NextRowID
 	t.Properties = m.Properties
 	t.Snapshots = m.Snapshots
 	t.SnapshotLog = m.SnapshotLog

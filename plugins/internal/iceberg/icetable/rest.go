@@ -198,7 +198,7 @@ func (c *restCatalog) commit(ctx context.Context, base *Table, change Change) (*
 // and Java's catalogs answer it as a bad request.
 func (c *restCatalog) isOvertaken(ctx context.Context, base *Table) bool {
 	now, err := c.load(ctx)
-	return err == nil && (now.LastSequenceNumber != base.LastSequenceNumber || now.NextRowID != base.NextRowID)
+	return err == nil && now.LastSequenceNumber != base.LastSequenceNumber
 }
 
 // requirements are what the change was worked out from.
@@ -241,9 +241,6 @@ func updates(base *Table, change Change) []object {
 			ref[member] = value
 		}
 		list = append(list, object{"action": "add-snapshot", "snapshot": change.Snapshot}, ref)
-	}
-	if len(change.Properties) > 0 {
-		list = append(list, object{"action": "set-properties", "updates": change.Properties})
 	}
 	return list
 }

@@ -24,8 +24,6 @@ type Table struct {
 	LastSequenceNumber int64
 	LastColumnID       int
 	LastUpdatedMs      int64
-	// NextRowID is the first row id of the next snapshot, in format 3.
-	NextRowID int64
 
 	Properties map[string]string
 	Snapshots  []Snapshot
@@ -53,9 +51,6 @@ type Snapshot struct {
 	Summary        map[string]string `json:"summary,omitempty"`
 	// SchemaID is set by a commit.
 	SchemaID *int `json:"schema-id,omitempty"`
-	// FirstRowID and AddedRows are required in format 3.
-	FirstRowID *int64 `json:"first-row-id,omitempty"`
-	AddedRows  *int64 `json:"added-rows,omitempty"`
 	// KeyID is set if the manifest list is encrypted.
 	KeyID string `json:"key-id,omitempty"`
 }

@@ -187,7 +187,7 @@ func (w *writer) define(
 			w.Table)
 	case err != nil:
 		return nil, definition{}, err
-	case table.FormatVersion > 2:
+	case table.FormatVersion > icetable.WrittenFormat:
 		return nil, definition{}, engine.BadKey("table", "%s has format version %d, and Dray writes only 1 and 2: "+
 			"write to a table of version 2", w.Table, table.FormatVersion)
 	case !w.Evolve || env.Verifying:

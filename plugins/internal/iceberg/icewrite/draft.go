@@ -29,7 +29,7 @@ type draft struct {
 }
 
 func (d *draft) build(ctx context.Context, merge *merge) (_ *icetable.Snapshot, err error) {
-	if d.table.FormatVersion > 2 {
+	if d.table.FormatVersion > icetable.WrittenFormat {
 		return nil, engine.Permanent(fmt.Errorf("%s has been upgraded to format version %d, which Dray does not write",
 			d.Table, d.table.FormatVersion))
 	}
