@@ -83,10 +83,7 @@ func (t *task) markPositions(ctx context.Context, deletes *tableFile, data []*ta
 	case deletes.FileFormat() == iceberg.PuffinFile:
 		return t.markByVector(ctx, deletes, data)
 	}
-	fields := []iceberg.NestedField{
-		{ID: pathID, Name: "file_path", Type: iceberg.PrimitiveTypes.String},
-		{ID: positionID, Name: "pos", Type: iceberg.PrimitiveTypes.Int64},
-	}
+	fields := iceberg.PositionalDeleteSchema.Fields()
 	return t.read(ctx, deletes, fields, nil, func(columns []engine.Column, _ int64) error {
 		for row, position := range columns[1].Ints {
 			for _, f := range byPath[string(columns[0].BytesAt(row))] {

@@ -46,8 +46,3 @@ func (s *Scanner) Read(
 func OnlyFor(deletes iceberg.DataFile) string {
 	return scopeOf(iceberg.UnpartitionedSpec, deletes).path
 }
-
-// PartitionKey is the same for the files of one partition.
-func PartitionKey(spec *iceberg.PartitionSpec, file iceberg.DataFile) string {
-	return partitionKey(spec, file)
-}

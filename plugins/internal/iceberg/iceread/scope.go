@@ -9,11 +9,8 @@ import (
 	"github.com/apache/iceberg-go"
 )
 
-// The field ids of a position delete file's columns.
-const (
-	pathID     = 2147483546
-	positionID = 2147483545
-)
+// pathID is the field id of the column in which a position delete names its data file.
+const pathID = 2147483546
 
 // scope is the data files that a delete file is for: one by its path, a partition, or else all.
 type scope struct{ path, partition string }
@@ -23,7 +20,7 @@ func scopeOf(spec *iceberg.PartitionSpec, deletes iceberg.DataFile) scope {
 		if spec.IsUnpartitioned() {
 			return scope{}
 		}
-		return scope{partition: partitionKey(spec, deletes)}
+		return scope{partition: PartitionKey(spec, deletes)}
 	}
 	if path := deletes.ReferencedDataFile(); path != nil {
 		return scope{path: *path}
@@ -32,16 +29,16 @@ func scopeOf(spec *iceberg.PartitionSpec, deletes iceberg.DataFile) scope {
 	if len(least) > 0 && bytes.Equal(least, deletes.UpperBoundValues()[pathID]) {
 		return scope{path: string(least)}
 	}
-	return scope{partition: partitionKey(spec, deletes)}
+	return scope{partition: PartitionKey(spec, deletes)}
 }
 
 // scopesOver gives the scopes that hold a data file.
 func scopesOver(spec *iceberg.PartitionSpec, data iceberg.DataFile) [3]scope {
-	return [3]scope{{}, {partition: partitionKey(spec, data)}, {path: data.FilePath()}}
+	return [3]scope{{}, {partition: PartitionKey(spec, data)}, {path: data.FilePath()}}
 }
 
-// partitionKey is the same for one partition, even if its types were promoted between two manifests.
-func partitionKey(spec *iceberg.PartitionSpec, file iceberg.DataFile) string {
+// PartitionKey is the same for one partition, even if its types were promoted between two manifests.
+func PartitionKey(spec *iceberg.PartitionSpec, file iceberg.DataFile) string {
 	key := fmt.Append(nil, spec.ID())
 	values := file.Partition()
 	for _, field := range spec.Fields() {

@@ -31,6 +31,7 @@ type keeper interface {
 	load(ctx context.Context) (*Table, error)
 	create(ctx context.Context, d draft) (*Table, error)
 	commit(ctx context.Context, base *Table, change Change) (*Table, error)
+	list(ctx context.Context) ([]string, error)
 	close()
 }
 

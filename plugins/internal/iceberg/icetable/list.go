@@ -9,17 +9,9 @@ import (
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 )
 
-// lister gives the names of the Iceberg tables in the namespace of the keys' table.
-type lister interface {
-	list(ctx context.Context) ([]string, error)
-}
-
 // Siblings lists the Iceberg tables in the table's namespace, without its views. The table itself need not exist.
 func (c *Catalog) Siblings(ctx context.Context) ([]string, error) {
-	if p, isPointed := c.keeper.(pointed); isPointed {
-		return p.pointer.(lister).list(ctx)
-	}
-	return c.keeper.(lister).list(ctx)
+	return c.keeper.list(ctx)
 }
 
 // Base is the table's name without its namespace.

@@ -28,6 +28,7 @@ type pointer interface {
 	register(ctx context.Context, t *Table) error
 	// swap fails with ErrConflict.
 	swap(ctx context.Context, base, next *Table) error
+	list(ctx context.Context) ([]string, error)
 }
 
 // pointed writes the metadata files for such a catalog.
