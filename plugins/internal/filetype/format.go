@@ -160,7 +160,8 @@ func (o *Output) Schema(env *engine.Env, declared []hive.Column, source engine.S
 // ReadBack has all that a reader of files with these fields needs, but its name and where the files are. key is its
 // name for the format.
 func (o *Output) ReadBack(key string, fields engine.Schema) engine.ReadBack {
-	back := engine.ReadBack{Parameter: engine.Object{key: o.name, "column": StoredColumns(fields), "compress": o.compress}}
+	columns := StoredColumns(fields)
+	back := engine.ReadBack{Parameter: engine.Object{key: o.name, "column": columns, "compress": o.compress}}
 	if amend := formats()[o.name].ReadBack; amend != nil {
 		amend(o.writing, fields, &back)
 	}
