@@ -181,6 +181,17 @@ func TestTheEditorDropsAndBendsNothingThatWasTyped(t *testing.T) {
 	wantRows(t, db, "SELECT id FROM b ORDER BY id", []string{"1"}, []string{"8"})
 }
 
+func TestAnEditorThatIsLeftTakesNoMoreInput(t *testing.T) {
+	t.Parallel()
+	b := newSite(t).browse()
+	b.openEditor("")
+	takesFocus := `(box => (box.blur(), box.focus(), box === document.activeElement))(document.getElementById('more-variables'))`
+	b.holds(takesFocus)
+	// The next view never arrives.
+	b.holds(`(window.fetch = () => new Promise(() => {}), location.hash = '#/runs')`)
+	b.holds("!" + takesFocus)
+}
+
 func TestAStoredJobIsEditedRenamedAndCopiedSafely(t *testing.T) {
 	t.Parallel()
 	db, calls := servers.Postgres(t), make(chan struct{}, 4)

@@ -55,6 +55,11 @@ class Editor {
     this.from = from;
     this.catalog = catalog;
     this.signal = signal;
+    // It stays in sight while the next view loads, but would lose what is typed into it then.
+    signal.addEventListener('abort', () => {
+      this.top.inert = true;
+      this.body.inert = true;
+    });
   }
 
   /**
