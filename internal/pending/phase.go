@@ -3,9 +3,12 @@ package pending
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/dray-sync/dray/internal/lazy"
 )
 
 const (
@@ -179,6 +182,13 @@ func (r *Running) heed(wait Wait, quiet time.Duration) {
 }
 
 func (r *Running) describe(wait Wait) string { return Join(r.Doing, wait.doing, wait.String()) }
+
+var toldWait = lazy.Regexp(`^still |: (has waited \S+|waiting) for `)
+
+// StandsStill reports whether a text that a phase has told is of a wait in which no server is seen at work.
+func StandsStill(told string) bool {
+	return toldWait().MatchString(told) && !strings.Contains(told, atWork)
+}
 
 func (r *Running) mustEnd(wait Wait, age, quiet time.Duration) error {
 	switch {

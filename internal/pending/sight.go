@@ -41,6 +41,7 @@ type Session struct {
 const (
 	blockersShown = 3
 	queryRunes    = 120
+	atWork        = "the server is working on it"
 )
 
 func (s Sight) describe(peer Peer) string {
@@ -59,7 +60,7 @@ func (s Sight) describe(peer Peer) string {
 	case s.State == Locked:
 		clauses = append(clauses, "it waits for a lock")
 	case s.State == Working:
-		clauses = append(clauses, "the server is working on it")
+		clauses = append(clauses, atWork)
 	}
 	if s.Note != "" {
 		clauses = append(clauses, s.Note)

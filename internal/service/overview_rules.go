@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/dray-sync/dray/internal/lazy"
+	"github.com/dray-sync/dray/internal/pending"
 	"github.com/dray-sync/dray/messages"
 )
 
@@ -21,8 +22,8 @@ const (
 )
 
 // heldUp tells, by the words of any release, a wait that someone must end from a wait for the run's turn:
-// a task or a step that stands still, a server that is away, and a missing or older process.
-var heldUp = lazy.Regexp(`^(task \d+ is |still |trying again in )|` +
+// a task that stands still, a server that is away, and a missing or older process.
+var heldUp = lazy.Regexp(`^(task \d+ is |trying again in )|` +
 	`^waiting for (.* until \d\d:\d\d:\d\d |a hook service |an executor .* as new as its planner)`)
 
 func hasFailed(state messages.RunState) bool {
@@ -81,7 +82,7 @@ func (v *survey) lookAtRecent(recent []*RunEntry) {
 			}
 		case hasFailed(run.State) && run.Cause.Revision == 0:
 			failed = append(failed, run)
-		case !run.State.Final() && heldUp().MatchString(run.Waiting):
+		case !run.State.Final() && (heldUp().MatchString(run.Waiting) || pending.StandsStill(run.Waiting)):
 			v.note(HeldUpRun, Trouble{Job: run.Job, Run: run.ID, Why: run.Waiting, Time: run.Submitted})
 		}
 	}

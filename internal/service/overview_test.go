@@ -78,18 +78,19 @@ func TestTheOverviewTellsOfRunsThatNeedSomeone(t *testing.T) {
 		`waiting for a free channel in group "default"`,
 		"waiting for the job's other runs to end",
 		"building indexes and checking constraints",
+		"preparing: preSql[0]: has waited 10s for PostgreSQL at db:5432: it waits for a lock",
 	} {
 		putRun(t, s, fmt.Sprint("w", i), fmt.Sprint(i), messages.RunRunning, time.Duration(i)*time.Minute,
 			func(r *messages.Run) { r.Waiting = waiting })
 	}
-	o := wantConcerns(t, lists, map[string]string{FailedRun: "hook broke", HeldUpRun: "0 1 2 3"})
+	o := wantConcerns(t, lists, map[string]string{FailedRun: "hook broke", HeldUpRun: "0 1 2 3 7"})
 	if f := o.Figures; f.New || f.Succeeded != 2 || f.Written != 7 || o.Concerns[0].Troubles[1].Why != "error of b2" {
 		t.Errorf("got %+v and %+v", f, o.Concerns)
 	}
 
 	check(t, s.Bus.ForgetRun(t.Context(), messages.Run{Group: "default", Status: messages.Status{ID: "c"}}))
 	lists.Runs.swept = time.Time{}
-	wantConcerns(t, lists, map[string]string{FailedRun: "broke", HeldUpRun: "0 1 2 3"})
+	wantConcerns(t, lists, map[string]string{FailedRun: "broke", HeldUpRun: "0 1 2 3 7"})
 }
 
 func TestTheOverviewTellsOfJobsAndTheirGroups(t *testing.T) {
