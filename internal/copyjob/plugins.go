@@ -80,9 +80,7 @@ func (b *builder) databaseWriter() (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	isOwn := b.Tables != nil && strings.EqualFold(table, strings.Replace(b.Tables[0], "*", eachTable, 1))
-	isOwn = isOwn || table == eachTable && !strings.Contains(b.Tables[0], ".")
-	if isOwn && b.source.place() == b.target.place() {
+	if b.isOwnTable(table) && b.source.place() == b.target.place() {
 		return nil, errors.New("the source and the target are the same table: name another with --to-table")
 	}
 	if b.target.isHive() {

@@ -82,6 +82,15 @@ func (r Request) targetTable(source side) (string, error) {
 	return name, nil
 }
 
+// isOwnTable reports whether a target's name is that of the source's table.
+func (r Request) isOwnTable(target string) bool {
+	if r.Tables == nil {
+		return false
+	}
+	isSame := strings.EqualFold(target, strings.Replace(r.Tables[0], "*", eachTable, 1))
+	return isSame || target == eachTable && !strings.Contains(r.Tables[0], ".")
+}
+
 // targetFile gives a folder one file for each table, as cp does.
 func (r Request) targetFile(source, target side) (folder, file string, err error) {
 	folder, file = path.Split(target.location.path)
