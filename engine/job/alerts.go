@@ -2,11 +2,8 @@ package job
 
 import (
 	"cmp"
-	"path"
-	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 )
 
 // LoadHooks loads no more of a job than it takes to tell of its failure, for one that [Loader.Load] refuses.
@@ -22,9 +19,8 @@ func (l Loader) LoadHooks(s Submission) *Job {
 	d.fill(root, s, &rules)
 	var doc document
 	d.config(root, reflect.ValueOf(&doc))
-	base := path.Base(filepath.ToSlash(s.Job.Name))
 	j := &Job{
-		Name: cmp.Or(doc.Job.Name, strings.TrimSuffix(base, path.Ext(base))), Settings: d.settings(root, &doc),
+		Name: nameOr(doc.Job.Name, s.Job.Name), Settings: d.settings(root, &doc),
 		Many: s.Part == nil, loader: l, outline: d.outline,
 		submission: Submission{Dir: s.Dir, Zone: s.Zone, Part: s.Part, Verify: s.Verify},
 	}
@@ -58,9 +54,7 @@ func lenientRoot(s Submission, keyFile string) *node {
 	}
 	root := parsed(s.Job)
 	if s.Defaults != nil {
-		defaults := parsed(*s.Defaults)
-		appendHooks(root.member("job"), defaults.member("job"))
-		fillIn(root, defaults)
+		addDefaults(root, parsed(*s.Defaults))
 	}
 	_ = unseal(root, keyFile) // A hook that needs a sealed value then lacks it.
 	return root

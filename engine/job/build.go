@@ -102,11 +102,7 @@ func (e *entryEnd) define(ctx context.Context) (*catalog.Schema, error) {
 func (j *Job) eachEntry(
 	host Host, parts []Part, finish func(*entryEnd) (catalog.Outcome, error),
 ) (sum catalog.Outcome, failure error) {
-	entries := j.entries
-	if entries == nil {
-		entries = []*Job{j}
-	}
-	for content, entry := range entries {
+	for content, entry := range j.everyEntry() {
 		env, err := j.Env(host, nil)
 		if err != nil {
 			return sum, err

@@ -16,7 +16,7 @@ const ChangeLogMark = "changes"
 func (j *Job) LogsChanges() bool { return j.logsChanges }
 
 func (j *Job) takesChangeLog() bool {
-	if _, merges := j.Writer.(engine.ChangeMerger); merges {
+	if j.merger != nil {
 		// Its target is verified as any table is.
 		return !j.Verifying()
 	}
@@ -41,8 +41,8 @@ func (d *decoder) changeLog(j *Job) {
 	refuse(j.transformers != nil, "transformers", "remove them, since the row of a delete has only its key")
 	refuse(j.WantsSnapshot(), "snapshot", "remove it, since the changes during a load follow that load")
 	refuse(j.Rules.Deadline > 0, "schedule.deadline", "remove it")
-	if merger, merges := j.Writer.(engine.ChangeMerger); merges {
-		if err := merger.MergeChanges(); err != nil {
+	if j.merger != nil {
+		if err := j.merger.MergeChanges(); err != nil {
 			d.refuse(place(j.writerNode, err))
 		}
 		return

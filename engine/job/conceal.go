@@ -50,9 +50,11 @@ func (l Loader) Identify(s Submission) Identity {
 }
 
 // NameOr gives the name that the job has in a file of this name.
-func (id Identity) NameOr(file string) string {
+func (id Identity) NameOr(file string) string { return nameOr(id.Name, file) }
+
+func nameOr(name, file string) string {
 	base := path.Base(filepath.ToSlash(file))
-	return cmp.Or(id.Name, strings.TrimSuffix(base, path.Ext(base)))
+	return cmp.Or(name, strings.TrimSuffix(base, path.Ext(base)))
 }
 
 // token is a single value or, without a node, a comment, at its place in a file.
@@ -107,13 +109,23 @@ func (lay *layout) String() string {
 	return text.String() + lay.text[at:]
 }
 
-// conceal hides the secrets, and in comments also these others.
-func (lay *layout) conceal(others []string) {
+// replace shows other text in place of each secret among the values.
+func (lay *layout) replace(with func(key, secret string) string) {
 	before := map[*node]string{}
 	for _, v := range lay.values {
 		before[v.node] = v.text
 	}
-	replaceSecrets(lay.values, func(_, text string) string {
+	replaceSecrets(lay.values, with)
+	for _, t := range lay.tokens {
+		if text, isValue := before[t.node]; isValue && text != t.text {
+			t.shown = strings.TrimSuffix(t.tidy(), "\n")
+		}
+	}
+}
+
+// conceal hides the secrets, and in comments also these others.
+func (lay *layout) conceal(others []string) {
+	lay.replace(func(_, text string) string {
 		lay.secrets = append(lay.secrets, text)
 		return Concealed
 	})
@@ -121,8 +133,6 @@ func (lay *layout) conceal(others []string) {
 	for _, t := range lay.tokens {
 		if t.node == nil {
 			t.shown = concealInComment(t.raw, known)
-		} else if text, isValue := before[t.node]; isValue && text != t.text {
-			t.shown = strings.TrimSuffix(t.tidy(), "\n")
 		}
 	}
 }
@@ -220,7 +230,7 @@ func (l Loader) conceal(s Submission) (_ Submission, layouts []*layout, _ error)
 
 func fillText(text string, variables map[string]string) string {
 	return variable.ReplaceAllStringFunc(text, func(written string) string {
-		if value := variables[strings.Trim(written, "${}")]; strings.TrimSpace(value) != "" {
+		if value := variables[nameOf(written)]; strings.TrimSpace(value) != "" {
 			return value
 		}
 		return written

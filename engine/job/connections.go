@@ -22,12 +22,7 @@ func (j *Job) checkPlaces(plan *Plan) error {
 	return nil
 }
 
-// Uses reports whether a job names a connection. A variable that has no value yet may stand for any text.
-func (l Loader) Uses(s Submission, connection string) bool {
-	return len(l.UsedAmong(s, []string{connection})) > 0
-}
-
-// UsedAmong gives those of the connections that a job [Loader.Uses], and parses the job only once.
+// UsedAmong gives those of the connections that a job names. A variable that has no value yet may stand for any text.
 func (l Loader) UsedAmong(s Submission, connections []string) []string {
 	var patterns []string
 	for _, v := range l.valuesOf(lenientRoot(s, l.KeyFile), spot{}) {

@@ -43,6 +43,14 @@ func (d *decoder) contents(j *Job, root *node, doc *document) {
 	}
 }
 
+// everyEntry has the job itself, unless that has Many.
+func (j *Job) everyEntry() []*Job {
+	if j.entries == nil {
+		return []*Job{j}
+	}
+	return j.entries
+}
+
 func (d *decoder) content(j *Job, n *node, doc *document) {
 	before := len(d.errors)
 	var entry contentEntry
@@ -55,6 +63,7 @@ func (d *decoder) content(j *Job, n *node, doc *document) {
 	j.Reader, j.ReaderName, j.readerNode = configure(d, plugins.Readers, n.member("reader"), entry.Reader, j.places)
 	j.match = d.columnMatch(entry.Writer.Parameter.node)
 	j.Writer, j.WriterName, j.writerNode = configure(d, plugins.Writers, n.member("writer"), entry.Writer, j.places)
+	j.merger, _ = j.Writer.(engine.ChangeMerger)
 	for _, item := range entry.Transformer {
 		var given pluginEntry
 		switch d.config(item.node, reflect.ValueOf(&given)); given.Name {

@@ -143,6 +143,15 @@ func withJobSection(root *node) *node {
 	return wrapped
 }
 
+// addDefaults gives a job the keys that it lacks, and puts the hooks of the defaults after its own.
+func addDefaults(root, defaults *node) {
+	own, more := root.member("job").member("hooks"), defaults.member("job").member("hooks")
+	if own != nil && more != nil && own.kind == listNode && more.kind == listNode {
+		own.items = append(own.items, more.items...)
+	}
+	fillIn(root, defaults)
+}
+
 // fillIn gives n, leaf by leaf, what it lacks and defaults has.
 func fillIn(n, defaults *node) {
 	for _, name := range defaults.keys {

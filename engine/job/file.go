@@ -88,7 +88,7 @@ var (
 func (f File) parse(variables map[string]string) (*node, error) {
 	size := len(f.Text)
 	text := variable.ReplaceAllStringFunc(f.Text, func(written string) string {
-		value := variables[strings.Trim(written, "${}")]
+		value := variables[nameOf(written)]
 		if strings.TrimSpace(value) == "" || size > maxFileBytes {
 			return written
 		}
@@ -102,5 +102,5 @@ func (f File) parse(variables map[string]string) (*node, error) {
 }
 
 func noValue(written string) string {
-	return fmt.Sprintf(`%s has no value: give it with -p "-D%s=...", or declare it under "variables" for an event to fill`, written, strings.Trim(written, "${}"))
+	return fmt.Sprintf(`%s has no value: give it with -p "-D%s=...", or declare it under "variables" for an event to fill`, written, nameOf(written))
 }

@@ -19,22 +19,13 @@ func (l Loader) Hide(f File, first int) (text string, secrets []string, _ error)
 	if err != nil {
 		return "", nil, err
 	}
-	before := map[*node]string{}
-	for _, v := range lay.values {
-		before[v.node] = v.text
-	}
-	replaceSecrets(lay.values, func(_, secret string) string {
+	lay.replace(func(_, secret string) string {
 		if anyPlaceholder().MatchString(secret) {
 			return secret
 		}
 		secrets = append(secrets, secret)
 		return fmt.Sprintf("***new%d***", first+len(secrets)-1)
 	})
-	for _, t := range lay.tokens {
-		if text, isValue := before[t.node]; isValue && text != t.text {
-			t.shown = strings.TrimSuffix(t.tidy(), "\n")
-		}
-	}
 	return lay.String(), secrets, nil
 }
 

@@ -100,14 +100,6 @@ func (h Hook) limited(ctx context.Context, work func(context.Context) error) err
 	return h.job.explain(err, h.Label, h.node)
 }
 
-// appendHooks puts the hooks of the defaults after the job's own.
-func appendHooks(section, defaults *node) {
-	own, more := section.member("hooks"), defaults.member("hooks")
-	if own != nil && more != nil && own.kind == listNode && more.kind == listNode {
-		own.items = append(own.items, more.items...)
-	}
-}
-
 func (d *decoder) hooks(j *Job, types []engine.Plugin[engine.Hook], doc *document) {
 	var nodes []*node
 	if writer, ok := j.Writer.(engine.HookedWriter); ok {

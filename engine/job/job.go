@@ -8,11 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path"
-	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/dray-sync/dray/engine"
 )
@@ -63,6 +60,8 @@ type Job struct {
 	transformers []engine.Transformer
 	// builder is the writer, if that is one.
 	builder engine.Builder
+	// merger is the writer, if it applies a change log by key.
+	merger engine.ChangeMerger
 	// match is the writer's columnMatch, if the job sets it.
 	match engine.ColumnMatch
 	// recipe is a digest of what a job with changes makes of a table's rows.
@@ -107,9 +106,7 @@ func (l Loader) load(s Submission, d *decoder) (*Job, error) {
 		if err != nil {
 			return nil, err
 		}
-		defaults = inUsualForm(defaults)
-		appendHooks(root.member("job"), defaults.member("job"))
-		fillIn(root, defaults)
+		addDefaults(root, inUsualForm(defaults))
 	}
 	if err := unseal(root, l.KeyFile); err != nil {
 		return nil, err
@@ -139,8 +136,7 @@ func (l Loader) load(s Submission, d *decoder) (*Job, error) {
 	if d.config(root, reflect.ValueOf(&doc)); len(doc.Job.Content) == 0 {
 		return nil, d.err()
 	}
-	base := path.Base(filepath.ToSlash(s.Job.Name))
-	j := &Job{Name: cmp.Or(doc.Job.Name, strings.TrimSuffix(base, path.Ext(base))), Rules: rules, submission: s, original: original, loader: l}
+	j := &Job{Name: nameOr(doc.Job.Name, s.Job.Name), Rules: rules, submission: s, original: original, loader: l}
 	if d.err() == nil {
 		j.Settings = d.settings(root, &doc)
 		j.Settings.Verify = j.Settings.Verify || s.Repair

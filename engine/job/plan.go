@@ -278,7 +278,7 @@ func (j *Job) checkColumns(from, to engine.Schema) error {
 		if evolver, ok := j.Writer.(engine.Evolver); ok && !evolver.Evolves() {
 			mend += `; if the source has gained or lost a column, set "evolve": true`
 		}
-		if _, merges := j.Writer.(engine.ChangeMerger); j.logsChanges && !merges {
+		if j.logsChanges && j.merger == nil {
 			mend += ", and then dray_op (string) and dray_position (bigint) for the change log"
 		}
 		return j.writerNode.problem("column", "the reader gives %d columns, but the writer takes %d: %s",

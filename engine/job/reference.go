@@ -76,7 +76,7 @@ func (k key) typeName() string {
 	}
 	switch {
 	case k.typ == reflect.TypeFor[json.RawMessage]():
-		return "object or text"
+		return anyShape
 	case k.typ.Kind() != reflect.Slice:
 		return name
 	case k.has("single"):

@@ -183,7 +183,7 @@ func (r *revealer) revealIn(lay *layout) (problems error) {
 
 func (r *revealer) takesKeptVariable(v value) bool {
 	return slices.ContainsFunc(variable.FindAllString(v.text, -1), func(written string) bool {
-		name := strings.Trim(written, "${}")
+		name := nameOf(written)
 		return r.now.variables[name] == Concealed && r.variables[name] != ""
 	})
 }

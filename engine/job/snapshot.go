@@ -19,12 +19,8 @@ type snapshotSource struct {
 }
 
 func (j *Job) snapshotSources() (sources []*snapshotSource) {
-	entries := j.entries
-	if entries == nil {
-		entries = []*Job{j}
-	}
 	byName := map[string]*snapshotSource{}
-	for _, entry := range entries {
+	for _, entry := range j.everyEntry() {
 		reader, ok := entry.Reader.(engine.Snapshotter)
 		if !ok {
 			continue
