@@ -99,3 +99,23 @@ func (s *Service) Reject(ctx context.Context, r Request, cause error) error {
 	}
 	return Refuse(BadJob, cause)
 }
+
+// takesTurn reports whether a run must keep apart from those of the stored job whose name it has.
+func (s *Service) takesTurn(ctx context.Context, j *job.Job, r Request) (bool, error) {
+	if !r.InTurn {
+		return false, nil
+	}
+	if r.EditOf != "" && r.EditOf != j.Name {
+		return false, Refuse(BadJob, fmt.Errorf("under the name %s, this run would not wait for those of %s, "+
+			"nor start from its watermarks: save it first, or %w", j.Name, r.EditOf, ErrOtherName))
+	}
+	stored, err := s.Jobs().Get(ctx, j.Name)
+	switch {
+	case errors.Is(err, scheduler.ErrNoJob):
+		return false, nil
+	case err == nil && (stored.Rules.Follow || j.Streams() && j.Changes().Follow):
+		return false, Refuse(Conflict, fmt.Errorf("the stored job %s and this run would follow one stream: "+
+			"save the edit, which the job then follows with", j.Name))
+	}
+	return err == nil, err
+}
