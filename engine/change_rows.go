@@ -29,17 +29,8 @@ func (c *ChangeRows) end(op string, position int64) error {
 
 // inner gives an Output for the reader's own columns, whose rows go to use.
 func (c *ChangeRows) inner(use func(b *Batch, row int) error) *Output {
-	out := &Output{
-		Columns: emptyColumns(c.Source.Schema), MaxRowBytes: c.Out.MaxRowBytes,
-		maxRows: c.Out.maxRows, maxBytes: c.Out.maxBytes, pool: newBatchPool(), reject: c.Out.reject,
-	}
-	out.send = func(b *Batch) (err error) {
-		defer b.Release()
-		for row := 0; row < b.rows && err == nil; row++ {
-			err = use(b, row)
-		}
-		return err
-	}
+	out := rowOutput(c.Source.Schema, c.Out.MaxRowBytes, c.Out.reject, use)
+	out.maxRows, out.maxBytes = c.Out.maxRows, c.Out.maxBytes
 	return out
 }
 

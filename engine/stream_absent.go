@@ -87,29 +87,22 @@ func (g *group) reread(ctx context.Context, wanted map[string]*entry) (dirty map
 		}
 	}
 	g.rereads, dirty = emptyColumns(t.Schema), map[string]DirtyRow{}
-	out := &Output{
-		Columns: emptyColumns(t.Schema), MaxRowBytes: a.Limits.MaxRowBytes,
-		maxRows: maxBatchRows, maxBytes: maxBatchBytes, pool: newBatchPool(),
-	}
-	out.reject = func(row DirtyRow) error {
+	reject := func(row DirtyRow) error {
 		if len(row.Values) == len(t.Schema) {
 			dirty[g.keyText(row.Values)] = row
 		}
 		return nil
 	}
-	out.send = func(b *Batch) error {
-		defer b.Release()
-		for row := range b.rows {
-			g.key = appendKey(g.key[:0], b.Columns, t.key, row)
-			if e := wanted[string(g.key)]; e != nil {
-				for i := range g.rereads {
-					g.rereads[i].AppendFrom(&b.Columns[i], row)
-				}
-				e.reread = int32(g.rereads[0].Len())
+	out := rowOutput(t.Schema, a.Limits.MaxRowBytes, reject, func(b *Batch, row int) error {
+		g.key = appendKey(g.key[:0], b.Columns, t.key, row)
+		if e := wanted[string(g.key)]; e != nil {
+			for i := range g.rereads {
+				g.rereads[i].AppendFrom(&b.Columns[i], row)
 			}
+			e.reread = int32(g.rereads[0].Len())
 		}
 		return nil
-	}
+	})
 	if err := a.rereading.Read(ctx, &t.Source, BatchOf(keys), out); err != nil {
 		return nil, err
 	}
