@@ -127,7 +127,7 @@ func (h *hiveHook) partitionOf(folder string, columns []string) (hivePartition, 
 				if err != nil {
 					return hivePartition{}, err
 				}
-				values[i], deepest = quoteColumn(column)+"="+value, max(deepest, depth)
+				values[i], deepest = hiveserver.Identifier(column)+"="+value, max(deepest, depth)
 			}
 		}
 		if values[i] == "" {

@@ -10,8 +10,6 @@ import (
 	"github.com/dray-sync/dray/internal/hiveserver"
 )
 
-func quoteColumn(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
-
 // createSQL makes an external table of the writer's columns, partitioned by the name=value folders that end its path.
 func (h *hiveHook) createSQL(target *engine.Target) (string, error) {
 	if target.Layout == "" || target.SampleFolder == "" || len(target.Schema) == 0 {
@@ -25,14 +23,14 @@ func (h *hiveHook) createSQL(target *engine.Target) (string, error) {
 			break
 		}
 		steps, names = steps[:len(steps)-1], append(names, strings.ToLower(level.Name))
-		partitions = slices.Insert(partitions, 0, quoteColumn(level.Name)+" string")
+		partitions = slices.Insert(partitions, 0, hiveserver.Identifier(level.Name)+" string")
 	}
 	var columns []string
 	for _, field := range target.Schema {
 		at := slices.Index(names, strings.ToLower(field.Name))
 		switch {
 		case at < 0:
-			columns = append(columns, quoteColumn(field.Name)+" "+hiveType(field))
+			columns = append(columns, hiveserver.Identifier(field.Name)+" "+hiveType(field))
 		case !strings.Contains(strings.ToLower(target.SampleFolder), "/"+names[at]+"=…"):
 			return "", engine.BadKey("createTable", "%s is both a folder and a column of the files, which Hive does not allow: rename one, or use partitionBy", field.Name)
 		}

@@ -83,7 +83,7 @@ func (h *hiveHook) newColumns(env *engine.Env, own, files []hiveColumn, layout s
 		at := slices.IndexFunc(own, func(c hiveColumn) bool { return c.name == column.name })
 		switch {
 		case at < 0 && (byName || i >= len(own)):
-			added = append(added, quoteColumn(column.name)+" "+column.declared)
+			added = append(added, hiveserver.Identifier(column.name)+" "+column.declared)
 		case !byName && at != i && h.Evolve:
 			return nil, engine.BadKey("evolve", "column %d of the files is %s, but not in %s, and %w", i+1,
 				column.name, h.Table, errOutOfOrder)

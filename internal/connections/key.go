@@ -8,9 +8,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/dray-sync/dray/internal/durable"
@@ -81,18 +81,10 @@ func (s Store) MakeKey() error {
 	if _, err := os.Stat(s.KeyFile); s.Key != "" || err == nil {
 		return nil
 	}
-	draft, err := os.CreateTemp(filepath.Dir(s.KeyFile), ".key")
-	if err != nil {
+	return durable.ReplaceFile(s.KeyFile, 0o600, func(w io.Writer) error {
+		_, err := fmt.Fprintln(w, rand.Text()+rand.Text())
 		return err
-	}
-	_, err = draft.WriteString(rand.Text() + rand.Text() + "\n")
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(draft.Name(), s.KeyFile); err != nil {
-		return err
-	}
-	return durable.SyncFolder(filepath.Dir(s.KeyFile))
+	})
 }
 
 // NeedsKey reports whether a password cannot be stored, since no process of the fleet has shown a key.

@@ -6,9 +6,6 @@ import (
 	"maps"
 )
 
-// ShelfKey is where the connections are on a shelf.
-const ShelfKey = shelfKey
-
 // Arrival is the connections of a backup, made ready for this fleet.
 type Arrival struct {
 	book *book

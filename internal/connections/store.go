@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	shelfKey = "connections"
+	// ShelfKey is where the connections are on a shelf.
+	ShelfKey = "connections"
 	// maxBookBytes keeps all connections within one NATS message.
 	maxBookBytes   = 640 << 10
 	lookUpPatience = 20 * time.Second
@@ -113,7 +114,7 @@ func (b *book) find(name string) (record, error) {
 func (s Store) read(ctx context.Context) (*book, error) {
 	var text string
 	err := s.WithShelf(ctx, func(shelf messages.Shelf) (err error) {
-		text, err = shelf.Get(ctx, shelfKey)
+		text, err = shelf.Get(ctx, ShelfKey)
 		return err
 	})
 	if err != nil {
@@ -126,7 +127,7 @@ func (s Store) read(ctx context.Context) (*book, error) {
 func (s Store) change(ctx context.Context, edit func(*book) error) error {
 	var refusal error
 	err := s.WithShelf(ctx, func(shelf messages.Shelf) error {
-		return shelf.Change(ctx, shelfKey, func(old string) string {
+		return shelf.Change(ctx, ShelfKey, func(old string) string {
 			var b *book
 			if b, refusal = decode(old); refusal == nil {
 				refusal = edit(b)

@@ -40,7 +40,7 @@ func TestAFleetEncrypts(t *testing.T) {
 	must(t, err)
 	_, err = user.Put(ctx, "dw", given)
 	must(t, err)
-	if text, _ := shelf.Get(ctx, shelfKey); strings.Contains(text, "SECRET") {
+	if text, _ := shelf.Get(ctx, ShelfKey); strings.Contains(text, "SECRET") {
 		t.Errorf("the shelf has %s", text)
 	}
 	if c, err := fleet.LookUp("dw", true); err != nil || c.Password != "SECRET1" || !strings.HasSuffix(c.URL, "=SECRET2") {
@@ -54,7 +54,7 @@ func TestAFleetEncrypts(t *testing.T) {
 		t.Errorf("another key cannot read %q, %v", unreadable, err)
 	}
 
-	must(t, shelf.Change(ctx, shelfKey, func(old string) string { return strings.ReplaceAll(old, "//h/", "//elsewhere/") }))
+	must(t, shelf.Change(ctx, ShelfKey, func(old string) string { return strings.ReplaceAll(old, "//h/", "//elsewhere/") }))
 	_, err = fleet.LookUp("dw", true)
 	wantRefusal(t, err, "put the connection again")
 }

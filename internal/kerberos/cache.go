@@ -2,14 +2,14 @@ package kerberos
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"io"
 	"time"
 
 	"github.com/jcmturner/gokrb5/v8/credentials"
 	"github.com/jcmturner/gokrb5/v8/types"
+
+	"github.com/dray-sync/dray/internal/durable"
 )
 
 func loadCache(path string) (cache *credentials.CCache, err error) {
@@ -43,16 +43,10 @@ func saveCache(path string, cache *credentials.CCache) error {
 		}
 		out = out.data(c.Ticket).data(c.SecondTicket)
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".krb5cc")
-	if err != nil {
+	return durable.ReplaceFile(path, 0o600, func(w io.Writer) error {
+		_, err := w.Write(out)
 		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(out)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	})
 }
 
 type cacheBytes []byte

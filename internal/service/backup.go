@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/dray-sync/dray/internal/connections"
+	"github.com/dray-sync/dray/internal/durable"
 	"github.com/dray-sync/dray/internal/wait"
 	"github.com/dray-sync/dray/messages"
 )
@@ -85,7 +86,7 @@ func (s *Service) Backup(
 	ctx context.Context, location string, store connections.Store, how BackingUp,
 ) (Contents, error) {
 	header, inventory := backupHeader{Format: backupFormat, Version: backupVersion}, messages.NewInventory()
-	err := replaceFile(location, 0o600, func(w io.Writer) (err error) {
+	err := durable.ReplaceFile(location, 0o600, func(w io.Writer) (err error) {
 		if how.Final {
 			if header.Paused, err = s.handOver(ctx, how.Waiting); err != nil {
 				return fmt.Errorf("jobs may be disabled already, so repeat the final backup: %w", err)

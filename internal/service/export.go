@@ -138,27 +138,8 @@ func (s *Service) exportJob(stored *StoredJob, location string) (action string, 
 		}
 		action = Updated
 	}
-	return action, replaceFile(location, 0o644, func(w io.Writer) error {
+	return action, durable.ReplaceFile(location, 0o644, func(w io.Writer) error {
 		_, err := io.WriteString(w, text)
 		return err
 	})
-}
-
-// replaceFile leaves the old file unless the new one is whole.
-func replaceFile(location string, mode os.FileMode, write func(io.Writer) error) error {
-	if info, err := os.Stat(location); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a plain file: name one", location)
-	}
-	draft, err := os.CreateTemp(filepath.Dir(location), ".dray-draft-")
-	if err != nil {
-		return fmt.Errorf("write %s: %w", location, errors.Unwrap(err))
-	}
-	defer os.Remove(draft.Name())
-	if err := errors.Join(write(draft), draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(draft.Name(), location); err != nil {
-		return err
-	}
-	return durable.SyncFolder(filepath.Dir(location))
 }
