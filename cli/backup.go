@@ -63,10 +63,7 @@ func (a *app) withBackup(
 		fmt.Fprintf(a.screen.stdout, "%s %s, %s, the watermarks of %s and %s, as of %s.\n", verb,
 			plural(int64(c.Jobs), "job"), plural(int64(c.Connections), "connection"),
 			plural(int64(c.Watermarks), "job"), plural(int64(c.Runs), "run"), clock(c.Taken))
-		report := a.newReport()
-		for _, text := range c.Warnings {
-			report.warn(text)
-		}
+		a.newReport().warnAll(c.Warnings)
 		return nil
 	})
 	return func(cmd *cobra.Command, args []string) error {

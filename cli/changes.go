@@ -21,11 +21,8 @@ import (
 const oneStream = "one job file, or a stored job's name"
 
 func (a *app) changesCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "changes", Short: "Show, reload and remove the streams of jobs that capture changes",
-		Args: arguments(0, 0, "one of its commands"), SuggestionsMinimumDistance: 2,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	cmd := commandGroup("changes", "Show, reload and remove the streams of jobs that capture changes",
+		"one of its commands")
 	var f jobFlags
 	for _, each := range []*cobra.Command{a.listStreamsCommand(&f), a.resetStreamCommand(&f), a.dropStreamCommand(&f)} {
 		cmd.AddCommand(a.withJSON("print one JSON object a stream", f.register(each)))

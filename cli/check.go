@@ -42,10 +42,13 @@ func (a *app) checkCommand() *cobra.Command {
 	return cmd
 }
 
+func (a *app) check(ctx context.Context, submission job.Submission, r *report) (service.Checked, error) {
+	return a.service(nil).Check(ctx, submission, job.Host{Log: a.logger(slog.LevelWarn), Stdout: r.rows, Warn: r.warn})
+}
+
 // dryRun plans a job and prints the plan.
 func (a *app) dryRun(ctx context.Context, submission job.Submission, r *report) (messages.Status, error) {
-	host := job.Host{Log: a.logger(slog.LevelWarn), Stdout: r.rows, Warn: r.warn}
-	checked, err := a.service(nil).Check(ctx, submission, host)
+	checked, err := a.check(ctx, submission, r)
 	if err == nil {
 		err = printChecked(r.text, checked)
 	}

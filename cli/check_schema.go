@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"strings"
 
 	"github.com/dray-sync/dray/engine/job"
@@ -14,8 +13,7 @@ import (
 )
 
 func (a *app) printDDL(ctx context.Context, submission job.Submission, r *report) error {
-	host := job.Host{Log: a.logger(slog.LevelWarn), Stdout: r.rows, Warn: r.warn}
-	checked, err := a.service(nil).Check(ctx, submission, host)
+	checked, err := a.check(ctx, submission, r)
 	switch {
 	case err != nil:
 		return err

@@ -128,6 +128,14 @@ func (a *app) command(calledAs string) *cobra.Command {
 	return root
 }
 
+// commandGroup makes a command that only holds others.
+func commandGroup(use, short, wanted string) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, Args: arguments(0, 0, wanted), SuggestionsMinimumDistance: 2,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+}
+
 // withJSON gives a command the flag --json.
 func (a *app) withJSON(help string, cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVar(&a.json, "json", false, help)

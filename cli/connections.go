@@ -21,21 +21,14 @@ import (
 const maxStdinBytes = 64 << 10
 
 // connectionsCommand is `dray connections`, with what its subcommands share.
-type connectionsCommand struct {
-	*app
-	asJSON bool
-}
+type connectionsCommand struct{ *app }
 
 func (a *app) connectionsCommand() *cobra.Command {
 	c := &connectionsCommand{app: a}
-	cmd := &cobra.Command{
-		Use:   "connections",
-		Short: `Keep databases' URLs and logins under names, for a job's "use": here, or on the fleet at DRAY_NATS_URL`,
-		Args:  arguments(0, 0, "one of put, ls, rm and test"),
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.SuggestionsMinimumDistance = 2
-	cmd.PersistentFlags().BoolVar(&c.asJSON, "json", false, "print one JSON object a connection")
+	cmd := commandGroup("connections",
+		`Keep databases' URLs and logins under names, for a job's "use": here, or on the fleet at DRAY_NATS_URL`,
+		"one of put, ls, rm and test")
+	cmd.PersistentFlags().BoolVar(&c.json, "json", false, "print one JSON object a connection")
 	cmd.AddCommand(c.putCommand(), &cobra.Command{
 		Use: "ls", Short: "List the connections, without their secrets",
 		Args: arguments(0, 0, "flags only"), RunE: c.do(c.list),
@@ -51,7 +44,7 @@ func (a *app) connectionsCommand() *cobra.Command {
 // do gives an action the fleet's connections or, if there is no fleet, this machine's.
 func (c *connectionsCommand) do(
 	act func(context.Context, service.Connections, []string) error,
-) func(*cobra.Command, []string) error {
+) action {
 	return func(cmd *cobra.Command, args []string) error {
 		svc := service.Connections{Store: c.connections(), Loader: c.loader(nil)}
 		if svc.Shared {
@@ -124,7 +117,7 @@ func (c *connectionsCommand) put(
 	if err != nil {
 		return err
 	}
-	if c.asJSON {
+	if c.json {
 		return printJSON(c.screen.stdout, stored)
 	}
 	fmt.Fprintf(c.screen.stdout, "Stored %s: %s (password: %s).\n", name, oneLine(stored.URL), oneLine(stored.Password))
@@ -140,7 +133,7 @@ func (c *connectionsCommand) list(ctx context.Context, svc service.Connections, 
 	if err != nil {
 		return err
 	}
-	return printList(c.screen.stdout, c.asJSON, all, "NAME SYSTEM USER PASSWORD URL",
+	return printList(c.screen.stdout, c.json, all, "NAME SYSTEM USER PASSWORD URL",
 		func(l connections.Listing) []string {
 			return []string{l.Name, l.System, l.User, l.Password, l.URL}
 		})
@@ -151,7 +144,7 @@ func (c *connectionsCommand) remove(ctx context.Context, svc service.Connections
 	if err != nil {
 		return err
 	}
-	if c.asJSON {
+	if c.json {
 		return printJSON(c.screen.stdout, removed)
 	}
 	_, err = fmt.Fprintf(c.screen.stdout, "Removed %s.\n", removed.Name)
@@ -163,10 +156,8 @@ func (c *connectionsCommand) test(ctx context.Context, svc service.Connections, 
 	if err != nil {
 		return err
 	}
-	for _, text := range tested.Warnings {
-		fmt.Fprintf(c.screen.stderr, "warning: %s\n", printable(text))
-	}
-	if c.asJSON {
+	c.newReport().warnAll(tested.Warnings)
+	if c.json {
 		err = printJSON(c.screen.stdout, tested)
 	} else if tested.OK {
 		_, err = fmt.Fprintf(c.screen.stdout, "%s works: %s takes the login.\n", tested.Name, oneLine(tested.URL))

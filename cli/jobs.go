@@ -12,11 +12,7 @@ import (
 )
 
 func (a *app) jobsCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "jobs", Short: "Store jobs on the fleet, to be started by cron and events",
-		Args: arguments(0, 0, "one of its commands"), SuggestionsMinimumDistance: 2,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	cmd := commandGroup("jobs", "Store jobs on the fleet, to be started by cron and events", "one of its commands")
 	cmd.AddCommand(a.putCommand(), a.revertCommand(), a.listJobsCommand(), a.showJobCommand(), a.triggerCommand(), a.backfillCommand(), a.watermarkCommand(),
 		a.removeJobCommand(),
 		a.jobCommand("disable", "Stop a job's cron, and hold back its events",
@@ -63,9 +59,7 @@ func (a *app) removeJobCommand() *cobra.Command {
 				return err
 			}
 			fmt.Fprintf(a.screen.stdout, "Job %s is removed.\n", printable(args[0]))
-			for _, text := range removed.Warnings {
-				a.newReport().warn(text)
-			}
+			a.newReport().warnAll(removed.Warnings)
 			return nil
 		}),
 	}
@@ -101,10 +95,7 @@ func (a *app) putCommand() *cobra.Command {
 
 func (a *app) store(ctx context.Context, svc *service.Service, r service.Request, replacing scheduler.Replacing) error {
 	stored, warnings, err := svc.Store(ctx, r, "", replacing)
-	report := a.newReport()
-	for _, text := range warnings {
-		report.warn(text)
-	}
+	a.newReport().warnAll(warnings)
 	if errors.Is(err, scheduler.ErrJobExists) {
 		return fmt.Errorf(`%w: replace it with --overwrite, or give this one another "name"`, err)
 	} else if err != nil {

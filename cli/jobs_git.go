@@ -81,9 +81,7 @@ func (l *changeList) print(change service.JobChange, name, whyExtra string) {
 	case change.Action != service.Unchanged:
 		fmt.Fprintf(out, "%-9s %s\n%s", change.Action, oneLine(name), printable(change.Diff))
 	}
-	for _, text := range change.Warnings {
-		l.newReport().warn(text)
-	}
+	l.newReport().warnAll(change.Warnings)
 }
 
 func (l *changeList) sumUp(lead string) {

@@ -53,10 +53,14 @@ func (r *report) warn(text string) {
 	}
 }
 
-func (r *report) show(s messages.Status) {
-	for _, text := range s.Warnings {
+func (r *report) warnAll(texts []string) {
+	for _, text := range texts {
 		r.warn(text)
 	}
+}
+
+func (r *report) show(s messages.Status) {
+	r.warnAll(s.Warnings)
 	if s.Waiting != "" && s.Waiting != r.waiting {
 		r.waiting = s.Waiting
 		fmt.Fprintln(r.screen.stderr, printable(s.Waiting))

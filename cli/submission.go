@@ -112,7 +112,7 @@ func (a *app) submissionOf(ctx context.Context, file job.File, variables map[str
 	if s.Dir, err = os.Getwd(); err != nil {
 		return s, err
 	}
-	s.Zone = cmp.Or(s.Variables["user.timezone"], localZone())
+	s.Zone = cmp.Or(s.Variables[service.ZoneVariable], localZone())
 	if _, err := engine.LoadZone(s.Zone); err != nil {
 		return s, exitError{exitBadFlag, fmt.Errorf("-Duser.timezone: %w", err)}
 	}

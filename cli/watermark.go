@@ -38,7 +38,7 @@ func (a *app) watermarkCommand() *cobra.Command {
 				if err := cmp.Or(err, listErr); err != nil {
 					return err
 				}
-				return a.printWatermarks(list, a.json)
+				return a.printWatermarks(list)
 			})
 		},
 	}
@@ -66,9 +66,9 @@ func watermarkCells(m planner.Watermark) []string {
 }
 
 // printWatermarks follows the table with the keys of the dirty rows, one a line.
-func (a *app) printWatermarks(marks []planner.Watermark, asJSON bool) error {
+func (a *app) printWatermarks(marks []planner.Watermark) error {
 	out := a.screen.stdout
-	if err := printList(out, asJSON, marks, "SHARD WATERMARK SOURCE HOLDER", watermarkCells); err != nil || asJSON {
+	if err := printList(out, a.json, marks, "SHARD WATERMARK SOURCE HOLDER", watermarkCells); err != nil || a.json {
 		return err
 	}
 	for _, m := range marks {

@@ -12,7 +12,7 @@ import (
 )
 
 func (c *console) showEditable(ctx context.Context, r *http.Request) (service.Editable, error) {
-	return c.Service.Editable(ctx, r.PathValue("name"))
+	return c.Service.Editable(ctx, c.jobs, r.PathValue("name"))
 }
 
 func (c *console) putJob(ctx context.Context, r *http.Request) (none service.JobDetail, _ error) {

@@ -31,12 +31,3 @@ func (c *console) listExecutors(ctx context.Context, _ *http.Request) (executorL
 func (c *console) showOverview(ctx context.Context, _ *http.Request) (service.Overview, error) {
 	return c.lists().Overview(ctx)
 }
-
-// fleetOf reads only what the metrics need.
-func fleetOf(ctx context.Context, bus *messages.Bus) (list executorList, err error) {
-	if list.Executors, err = bus.Executors(ctx); err != nil {
-		return list, err
-	}
-	list.Backlogs, err = bus.Backlogs(ctx)
-	return list, err
-}

@@ -65,22 +65,26 @@ func (m fleetMetrics) Collect(out chan<- prometheus.Metric) {
 type gaugeFunc func(name, help string, labels prometheus.Labels, value float64)
 
 func (m fleetMetrics) collectGroups(ctx context.Context, gauge gaugeFunc) error {
-	fleet, err := fleetOf(ctx, m.bus)
+	executors, err := m.bus.Executors(ctx)
+	if err != nil {
+		return err
+	}
+	backlogs, err := m.bus.Backlogs(ctx)
 	if err != nil {
 		return err
 	}
 	channels, busy := map[string]int{"default": 0}, map[string]int{}
-	for group := range fleet.Backlogs {
+	for group := range backlogs {
 		channels[group] = 0
 	}
-	for _, executor := range fleet.Executors {
+	for _, executor := range executors {
 		for _, group := range executor.Groups {
 			channels[group] += executor.Channels
 			busy[group] += executor.Busy
 		}
 	}
 	for group, total := range channels {
-		backlog, labels := fleet.Backlogs[group], prometheus.Labels{"group": group}
+		backlog, labels := backlogs[group], prometheus.Labels{"group": group}
 		gauge("dray_channels", "The channels of the group's executors.", labels, float64(total))
 		gauge("dray_busy_channels", "The tasks in flight on the group's executors.", labels, float64(busy[group]))
 		gauge("dray_open_runs", "Runs that are not over.", labels, float64(backlog.Open))

@@ -13,8 +13,6 @@ import (
 	"github.com/dray-sync/dray/messages"
 )
 
-const zoneVariable = "user.timezone"
-
 // unreadable is the problem of a body that did not arrive whole.
 func unreadable(err error) error {
 	if errors.As(err, new(*http.MaxBytesError)) {
@@ -75,7 +73,7 @@ func (c *console) edited(
 			delete(request.Variables, name)
 		}
 	}
-	if _, isGiven := edit.Variables[zoneVariable]; isGiven || slices.Contains(dropped, zoneVariable) {
+	if _, isGiven := edit.Variables[service.ZoneVariable]; isGiven || slices.Contains(dropped, service.ZoneVariable) {
 		fresh, err := c.Submission(ctx, request.Job, edit.Variables)
 		request.Zone = fresh.Zone
 		return request, badJob(err)

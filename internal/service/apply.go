@@ -145,7 +145,7 @@ func (s *Service) requestOf(f *jobFile, old *StoredJob, here job.Submission) (r 
 		original = &base
 	}
 	r.Submission, r.Group = f.Submission, f.group
-	r.Dir, r.Zone = cmp.Or(f.Dir, base.Dir), cmp.Or(f.Zone, f.Variables[zoneVariable], base.Zone)
+	r.Dir, r.Zone = cmp.Or(f.Dir, base.Dir), cmp.Or(f.Zone, f.Variables[ZoneVariable], base.Zone)
 	if _, err := engine.LoadZone(cmp.Or(r.Zone, "UTC")); err != nil {
 		return r, fmt.Errorf("%s: //dray zone: %w", f.Job.Name, err)
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/dray-sync/dray/messages"
+	"github.com/dray-sync/dray/internal/scheduler"
 )
 
 // Editable is what an editor needs of a stored job. It holds no secret.
@@ -24,7 +24,7 @@ type Editable struct {
 }
 
 // Editable shows a stored job to one who is to edit it.
-func (s *Service) Editable(ctx context.Context, name string) (Editable, error) {
+func (s *Service) Editable(ctx context.Context, index *scheduler.Index, name string) (Editable, error) {
 	stored, err := s.Job(ctx, name)
 	if err != nil {
 		return Editable{}, err
@@ -44,12 +44,8 @@ func (s *Service) Editable(ctx context.Context, name string) (Editable, error) {
 			e.Hidden = append(e.Hidden, variable)
 		}
 	}
-	all, err := s.Jobs().List(ctx)
-	for _, other := range all {
-		if slices.Contains(other.Triggers, string(messages.ByJob)+" "+name) {
-			e.Followers = append(e.Followers, other.Name)
-		}
-	}
+	later, err := s.Followers(ctx, index, name)
+	e.Followers = later.Followers
 	return e, err
 }
 

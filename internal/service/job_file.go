@@ -19,8 +19,9 @@ import (
 
 const (
 	// headerMark starts the comments at the top of an exported file, which hold what was stored beside its text.
-	headerMark   = "//dray "
-	zoneVariable = "user.timezone"
+	headerMark = "//dray "
+	// ZoneVariable gives a submission its time zone, as it does in Java.
+	ZoneVariable = "user.timezone"
 )
 
 // isExported reports whether a job has a header, or lacks a secret. A placeholder in a comment does no harm.

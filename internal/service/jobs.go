@@ -134,7 +134,7 @@ func (s *Service) KeepVariables(ctx context.Context, r Request, dropped []string
 		delete(variables, name)
 	}
 	maps.Copy(variables, r.Variables)
-	r.Variables, r.Zone = variables, cmp.Or(variables[zoneVariable], r.Zone)
+	r.Variables, r.Zone = variables, cmp.Or(variables[ZoneVariable], r.Zone)
 	return r, nil
 }
 
