@@ -184,7 +184,12 @@ func (c currentInstance) InProcessConn() (net.Conn, error) {
 // Close stops the server and waits for it.
 func (s *Server) Close() {
 	(*s.stopGuard)()
-	s.current.Load().stop()
+	last := s.current.Load()
+	if !s.listens() {
+		// Or else NATS sleeps for 50 ms, so that pullers hear of its end. Without a port, there are none to tell.
+		_ = last.nats.ShutdownJetStream() // It fails only in a cluster.
+	}
+	last.stop()
 }
 
 // serverLog catches what NATS only logs: why it cannot start, and the first write that failed.

@@ -125,7 +125,12 @@ func (l Local) Publish(_ context.Context, file Staged) error {
 
 func (Local) Sync(_ context.Context, dir string) error { return durable.SyncFolder(dir) }
 
-const writebackBytes = 4 << 20
+const (
+	writebackBytes = 2 << 20
+	// cachedBytes is how much of a draft's end stays in the system's cache. A large file would otherwise push out what
+	// other programs keep there, and using the same pages again is cheaper than finding new ones.
+	cachedBytes = 4 << 20
+)
 
 type localDraft struct {
 	file             *os.File
@@ -137,6 +142,9 @@ func (d *localDraft) Write(p []byte) (int, error) {
 	if d.written += int64(n); d.written-d.started >= writebackBytes {
 		startWriteback(d.file, d.started, d.written-d.started)
 		d.started = d.written
+		if d.written > cachedBytes {
+			uncache(d.file, d.written-cachedBytes)
+		}
 	}
 	return n, err
 }

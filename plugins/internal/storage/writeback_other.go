@@ -5,3 +5,5 @@ package storage
 import "os"
 
 func startWriteback(*os.File, int64, int64) {}
+
+func uncache(*os.File, int64) {}
