@@ -32,6 +32,8 @@ type conn struct {
 	id, server string
 	// isFive is true of MySQL 5.
 	isFive bool
+	// isRelative is true of a server that only speaks MySQL's protocol.
+	isRelative bool
 	// isDoris is also true of StarRocks.
 	isDoris bool
 

@@ -31,6 +31,8 @@ type loader struct {
 	clock    *clock
 
 	transactional, mayLoad bool
+	// takesBytes says that LOAD DATA need not be told its input's character set.
+	takesBytes bool
 	// stopsAtFault says that a failed INSERT keeps exactly the rows before the bad one.
 	stopsAtFault bool
 	// strict and keepsZero tell of the sql_mode that the session came with.
@@ -40,8 +42,10 @@ type loader struct {
 	// discards, once it is known, says that the table's engine counts rows and keeps none.
 	discards *bool
 
-	loadSQL, insertHead, insertTail string
-	buffer                          []byte
+	// A character set stands between loadHead and loadTail.
+	loadHead, loadTail     string
+	insertHead, insertTail string
+	buffer                 []byte
 }
 
 func (l *loader) compose() {
@@ -64,9 +68,10 @@ func (l *loader) compose() {
 		verb = "INSERT IGNORE"
 	}
 	l.insertHead = fmt.Sprintf("%s INTO %s (%s) VALUES ", verb, l.table, strings.Join(names, ", "))
-	l.loadSQL = fmt.Sprintf("LOAD DATA LOCAL INFILE 'dray' %sINTO TABLE %s CHARACTER SET utf8mb4 (%s)", duplicates, l.table, strings.Join(fields, ", "))
+	l.loadHead = fmt.Sprintf("LOAD DATA LOCAL INFILE 'dray' %sINTO TABLE %s CHARACTER SET ", duplicates, l.table)
+	l.loadTail = " (" + strings.Join(fields, ", ") + ")"
 	if len(sets) > 0 {
-		l.loadSQL += " SET " + strings.Join(sets, ", ")
+		l.loadTail += " SET " + strings.Join(sets, ", ")
 	}
 }
 
@@ -159,12 +164,21 @@ func (l *loader) lacksRequired(rows []sqlwrite.Row) bool {
 }
 
 func (l *loader) loadData(ctx context.Context, rows []sqlwrite.Row) (kept int, _ error) {
+	asBytes := l.takesBytes && len(rows) >= leastAsBytes
+	characters := "utf8mb4"
+	if asBytes {
+		characters = "binary"
+	}
 	var o outcome
 	err := l.call(ctx, func() (err error) {
-		o, err = l.wire.upload([]byte(l.loadSQL), func() error { return l.feed(rows, false) })
+		o, err = l.wire.upload([]byte(l.loadHead+characters+l.loadTail), func() error { return l.feed(rows, false) })
 		return err
 	})
-	if err := l.judge(ctx, o, err); err != nil {
+	err = l.judge(ctx, o, err)
+	if err == nil && asBytes {
+		err = l.checkStillBytes(ctx)
+	}
+	if err != nil {
 		return 0, err
 	}
 	if l.mode != modeIgnore && o.affected < len(rows) {

@@ -11,11 +11,15 @@ import (
 
 	gomysql "github.com/go-sql-driver/mysql"
 
+	"github.com/dray-sync/dray/internal/lazy"
 	"github.com/dray-sync/dray/internal/wait"
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 )
 
 var tidbVersion = regexp.MustCompile(`-TiDB-v(\d+)\.(\d+)`)
+
+// ownVersion matches MySQL, Percona and MariaDB. Their relatives add their names, and have loaders of their own.
+var ownVersion = lazy.Regexp(`^[\d.]+($|-log|-\d|-MariaDB)`)
 
 // identify learns what it takes to end this session from another, and what a server that is not MySQL lacks.
 func (c *conn) identify(ctx context.Context) error {
@@ -25,6 +29,7 @@ func (c *conn) identify(ctx context.Context) error {
 		return err
 	}
 	c.id, c.server = values[0], values[1]
+	c.isRelative = !ownVersion().MatchString(values[2])
 	c.isFive = strings.HasPrefix(values[2], "5.")
 	// Before 7.6, TiDB's LOAD DATA commits the transaction around it. Savepoints came with 6.2.
 	c.address.mayLoad = c.address.mayLoad && !isTiDBBefore(values[2], 7, 6)

@@ -42,7 +42,7 @@ func (s *writeSession) Table(
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{conn: s.conn, mode: s.mode, table: name, keepsZero: s.keepsIDs}
+	l := &loader{conn: s.conn, mode: s.mode, table: name, keepsZero: s.keepsIDs, takesBytes: !s.isRelative}
 	table, err := l.inspect(ctx)
 	if err != nil {
 		return nil, err
@@ -153,6 +153,7 @@ func (l *loader) addColumn(
 	if definition["null"] == "NO" && !strings.Contains(extra, "auto_increment") {
 		l.required = append(l.required, len(l.encoders))
 	}
+	l.takesBytes = l.takesBytes && takesBytes(definition)
 	l.encoders, l.mayLoad = append(l.encoders, e), l.mayLoad && e.form != asGeometry
 	return column, nil
 }
