@@ -74,7 +74,7 @@ func TestRowsThatArePassedOnFareAsDecodedOnes(t *testing.T) {
 		}
 		passed, passedAccount := copyAndAccount(t, db, db.reader("a"), writer)
 		plain, plainAccount := copyAndAccount(t, db, db.querier(decodesAll), writer)
-		if !saysRowsPass(passed) || plain.Counts.Written < 6000 {
+		if !saysRowsPass(passed) || saysRowsPass(plain) || plain.Counts.Written < 6000 {
 			t.Fatalf("seed %d: %+v, notes %q", seed, plain.Counts, passed.Plan.Target.Notes)
 		}
 		for _, line := range passedAccount {

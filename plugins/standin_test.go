@@ -47,7 +47,7 @@ func (r *standInReader) Validate() error { return r.Init(r.dialect) }
 func readStandIn(
 	t *testing.T, session func(sqldriver.Conn) sqlread.Session, code int, query, keys string,
 ) ([][]string, enginetest.Result) {
-	dialect := sqlread.Dialect{Path: func(engine.Schema) string { return "a stand-in" }}
+	dialect := sqlread.Dialect{}
 	dialect.Connect = func(context.Context, *engine.Env, sqlconn.Login) (sqlread.Session, error) {
 		c, err := new(sqlite.Driver).Open(":memory:")
 		return session(sqldriver.Conn{

@@ -36,7 +36,7 @@ type reader struct {
 
 func (r *reader) Validate() error {
 	return r.Init(sqlread.Dialect{
-		Connect: r.connect, OpenLog: openLog, Path: func(engine.Schema) string { return "a streamed SELECT" },
+		Connect: r.connect, OpenLog: openLog,
 	})
 }
 

@@ -92,7 +92,6 @@ func (r *oceanBaseReader) Validate() error {
 		Connect: func(ctx context.Context, env *engine.Env, login sqlconn.Login) (sqlread.Session, error) {
 			return connectOceanBase(ctx, env, login)
 		},
-		Path: func(engine.Schema) string { return "a streamed SELECT" },
 	})
 }
 

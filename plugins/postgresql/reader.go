@@ -38,15 +38,19 @@ type reader struct{ sqlread.Reader }
 func (r *reader) Validate() error {
 	return r.Init(sqlread.Dialect{
 		Connect:  connectReader,
-		OpenLog:  openLog,
-		Encoding: formName,
-		Path: func(schema engine.Schema) string {
-			if allBinary(schema) {
-				return "COPY BINARY"
-			}
-			return "a streamed SELECT, since some types travel as text"
-		},
+		OpenLog: openLog,
+		Bulk:    bulkPath,
 	})
+}
+
+func bulkPath(schema engine.Schema, queries []string) (path, encoding string) {
+	switch {
+	case !allBinary(schema):
+		return "a streamed SELECT, since some types travel as text", ""
+	case slices.ContainsFunc(queries, func(query string) bool { return !copyable.MatchString(query) }):
+		return "a streamed SELECT, since COPY may not take a query that has a semicolon or starts with a comment", ""
+	}
+	return "COPY BINARY", formName(schema)
 }
 
 func allBinary(schema engine.Schema) bool {

@@ -40,7 +40,6 @@ func streamed[S sqlread.Session](connect connector[S]) sqlread.Dialect {
 		Connect: func(ctx context.Context, env *engine.Env, login sqlconn.Login) (sqlread.Session, error) {
 			return connect(ctx, env, login)
 		},
-		Path: func(engine.Schema) string { return "a streamed SELECT" },
 	}
 }
 

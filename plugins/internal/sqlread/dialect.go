@@ -28,10 +28,9 @@ type Session interface {
 type Dialect struct {
 	// Connect tries once.
 	Connect func(ctx context.Context, env *engine.Env, login sqlconn.Login) (Session, error)
-	// Path names the way in which rows of this schema are read.
-	Path func(schema engine.Schema) string
-	// Encoding, if set, gives Source.Encoding.
-	Encoding func(schema engine.Schema) string
+	// Bulk, if set, names a faster way than a streamed SELECT to read these queries, and its Source.Encoding.
+	// Each is "" if there is none.
+	Bulk func(schema engine.Schema, queries []string) (path, encoding string)
 	// OpenLog is set if the database has a log of changes that Dray can read.
 	OpenLog func(ctx context.Context, env *engine.Env, request LogRequest) (engine.Log, error)
 	// Hint, if set, gives what follows SELECT where a table's rows are read.

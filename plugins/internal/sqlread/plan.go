@@ -36,10 +36,7 @@ func (r *Reader) Plan(ctx context.Context, env *engine.Env, channels int) (*engi
 		first = last
 	}
 	src.Spec, _ = json.Marshal(spec) // Plain structs always encode.
-	src.Notes = append(src.Notes, "rows are read by "+r.dialect.Path(src.Schema))
-	if r.dialect.Encoding != nil && r.MandatoryEncoding == "" {
-		src.Encoding = r.dialect.Encoding(src.Schema)
-	}
+	r.notePath(src)
 	if r.Snapshot {
 		r.noteSnapshot(env, src, increments)
 	}
@@ -47,6 +44,21 @@ func (r *Reader) Plan(ctx context.Context, env *engine.Env, channels int) (*engi
 		return src, increments.settle(ctx)
 	}
 	return src, nil
+}
+
+func (r *Reader) notePath(src *engine.Source) {
+	var path, encoding string
+	if r.dialect.Bulk != nil {
+		queries := make([]string, len(r.parts))
+		for i, p := range r.parts {
+			queries[i] = r.query(p, "")
+		}
+		path, encoding = r.dialect.Bulk(src.Schema, queries)
+	}
+	src.Notes = append(src.Notes, "rows are read by "+cmp.Or(path, "a streamed SELECT"))
+	if r.MandatoryEncoding == "" {
+		src.Encoding = encoding
+	}
 }
 
 // planShard plans the parts from first up to last, which share a connection.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/dray-sync/dray/engine"
 )
@@ -111,6 +112,10 @@ func (s *sink) Write(ctx context.Context, b *engine.Batch) error {
 	refused := Inspect(s.env, s.table.Columns, b)
 	b.Retain()
 	s.chunk.batches, s.chunk.bytes = append(s.chunk.batches, b), s.chunk.bytes+b.Size()
+	if cap(s.chunk.rows)-len(s.chunk.rows) < b.Rows() {
+		// Growing by appends would leave five times as much garbage.
+		s.chunk.rows = slices.Grow(s.chunk.rows, max(b.Rows(), len(s.chunk.rows)))
+	}
 	for i := range b.Rows() {
 		if len(refused) == 0 || refused[i] == nil {
 			s.chunk.rows = append(s.chunk.rows, Row{b, i})
