@@ -112,10 +112,9 @@ func run(ctx context.Context, s settings, out io.Writer, progress *log.Logger) e
 			s.cases)
 	}
 	r := &runner{repeats: s.repeats, progress: progress}
-	if !s.prepareOnly {
-		if err := r.findMovers(s); err != nil {
-			return err
-		}
+	// Preparing needs Dray too, since it writes the Parquet and ORC sources.
+	if err := r.findMovers(s); err != nil {
+		return err
 	}
 	lab, err := openLab(ctx, s, progress)
 	if err != nil {

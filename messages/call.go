@@ -38,7 +38,8 @@ type Call struct {
 	Warnings []string      `json:"warnings,omitempty"`
 }
 
-func (c Call) term() int { return c.Term }
+func (c Call) term() int   { return c.Term }
+func (Call) isSpent() bool { return false }
 
 func callKey(run, name string) string { return "call." + run + "." + name }
 

@@ -10,6 +10,8 @@ import (
 type record interface {
 	Run | Task | Call
 	term() int
+	// isSpent reports whether nobody will want its lease again.
+	isSpent() bool
 }
 
 // Claim is the ownership of a run, a task or a hook call: its lease, and the term under
@@ -21,6 +23,7 @@ type Claim[T record] struct {
 	term  atomic.Int64
 	// written is what this claim stored last. Its next update starts from that, and reads only if it is outdated.
 	written atomic.Pointer[version]
+	spent   atomic.Bool
 }
 
 // claim takes a record's lease, then lets take raise its term or refuse.
@@ -73,7 +76,7 @@ func (c *Claim[T]) Read(ctx context.Context) (T, error) {
 // Update changes the record, or returns [ErrLost]. change may be called again,
 // even on its own result.
 func (c *Claim[T]) Update(ctx context.Context, change func(*T)) error {
-	_, written, err := updateFrom(ctx, c.bus.state, c.key, *c.written.Load(), func(current *T) error {
+	updated, written, err := updateFrom(ctx, c.bus.state, c.key, *c.written.Load(), func(current *T) error {
 		if !c.owns(*current) {
 			return ErrLost
 		}
@@ -81,6 +84,7 @@ func (c *Claim[T]) Update(ctx context.Context, change func(*T)) error {
 		return nil
 	})
 	c.written.Store(&written)
+	c.spent.Store(err == nil && updated.isSpent())
 	if errors.Is(err, ErrNotFound) {
 		return ErrLost
 	}
@@ -90,4 +94,10 @@ func (c *Claim[T]) Update(ctx context.Context, change func(*T)) error {
 func (c *Claim[T]) owns(current T) bool { return int64(current.term()) == c.term.Load() }
 
 // Release gives up the lease.
-func (c *Claim[T]) Release() { c.lease.release() }
+func (c *Claim[T]) Release() {
+	if c.spent.Load() {
+		c.lease.drop()
+		return
+	}
+	c.lease.release()
+}

@@ -7,8 +7,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/dray-sync/dray/internal/wait"
 )
@@ -116,6 +119,19 @@ func (l *lease) release() {
 	if holder, revision, err := l.bus.leases.get(ctx, l.key); err == nil && bytes.Equal(holder, l.token) {
 		_ = l.bus.leases.stream.DeleteMsg(ctx, revision)
 	}
+}
+
+// drop is release where nobody waits for the lease. It asks for no answer, which spares a short task a round trip.
+func (l *lease) drop() {
+	l.cancel(ErrLost)
+	l.keepers.Wait()
+	if !l.isAsTaken() {
+		l.release()
+		return
+	}
+	subject := jetstream.DefaultAPIPrefix + "STREAM.MSG.DELETE." + l.bus.leases.stream.CachedInfo().Config.Name
+	// If it is lost, the lease expires.
+	_ = l.bus.conn.Publish(subject, fmt.Appendf(nil, `{"seq":%d,"no_erase":true}`, l.revision))
 }
 
 // isAsTaken reports whether the revision is surely the lease's own: no renewal has begun, and no restarted server

@@ -102,7 +102,8 @@ type Run struct {
 	Expired bool `json:"expired,omitempty"`
 }
 
-func (r Run) term() int { return r.Term }
+func (r Run) term() int   { return r.Term }
+func (Run) isSpent() bool { return false }
 
 // Status is the part of a run that its users see.
 type Status struct {

@@ -77,7 +77,8 @@ type Away struct {
 	How string `json:"how"`
 }
 
-func (t Task) term() int { return t.Term }
+func (t Task) term() int     { return t.Term }
+func (t Task) isSpent() bool { return t.State == TaskSucceeded }
 
 func taskPrefix(run string) string         { return "task." + run + "." }
 func taskKey(run string, index int) string { return taskPrefix(run) + strconv.Itoa(index) }

@@ -72,8 +72,11 @@ func TestAFreshTaskIsClaimedAndEndedInFourRequests(t *testing.T) {
 	if sent := bus.conn.Stats().OutMsgs - before; sent != 4 {
 		t.Errorf("it took %d", sent)
 	}
-	if must[bool](t)(bus.TaskHeld(ctx, "r", 0)) {
-		t.Error("the lease is still held")
+	// The release has no answer to wait for. Left alone, the lease would outlast this.
+	for deadline := time.Now().Add(bus.lease / 2); must[bool](t)(bus.TaskHeld(ctx, "r", 0)); {
+		if time.Now().After(deadline) {
+			t.Fatal("the lease is still held")
+		}
 	}
 	if _, _, err := bus.ClaimTask(ctx, ticket, "e"); !errors.Is(err, ErrTaken) {
 		t.Errorf("the same ticket again gave %v", err)
