@@ -2,12 +2,9 @@ package messages
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 const watermarksPrefix = "shelf.watermarks."
@@ -29,47 +26,20 @@ func isOfTheMoment(key string) bool {
 // EachSaved visits all that outlasts a fleet, in the order in which it was written. A record that changes meanwhile
 // comes again, behind all that it refers to.
 func (b *Bus) EachSaved(ctx context.Context, visit func(Saved) error) error {
-	err := eachRaw(ctx, b.state.stream, b.state.prefix, func(key string, data []byte) error {
+	_, err := eachEntry(ctx, b.state.stream, b.state.prefix+">", 0, func(e entry) error {
+		key := strings.TrimPrefix(e.Subject, b.state.prefix)
 		if isOfTheMoment(key) {
 			return nil
 		}
-		return visit(Saved{Key: key, Data: data})
+		return visit(Saved{Key: key, Data: e.Data})
 	})
 	if err != nil {
 		return err
 	}
-	return eachRaw(ctx, b.logs, logSubjects, func(run string, data []byte) error {
-		return visit(Saved{Log: run, Data: data})
+	_, err = eachEntry(ctx, b.logs, logSubjects+">", 0, func(e entry) error {
+		return visit(Saved{Log: strings.TrimPrefix(e.Subject, logSubjects), Data: e.Data})
 	})
-}
-
-// eachRaw is [each] for messages that need not be whole values, as the chunks of a blob are not.
-func eachRaw(ctx context.Context, stream jetstream.Stream, prefix string, visit func(string, []byte) error) error {
-	for next := uint64(1); ; {
-		var msg entry
-		err := persist(ctx, func(ctx context.Context) (err error) {
-			msg, err = stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject(prefix+">"))
-			return err
-		})
-		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if err := visit(strings.TrimPrefix(msg.Subject, prefix), msg.Data); err != nil {
-			return err
-		}
-		next = msg.Sequence + 1
-	}
-}
-
-// OpenRuns lists the runs that still need a planner.
-func (b *Bus) OpenRuns(ctx context.Context) ([]string, error) {
-	ids, err := b.state.list(ctx, "open.")
-	for i := range ids {
-		_, ids[i], _ = strings.Cut(ids[i], ".")
-	}
-	return ids, err
+	return err
 }
 
 // HandOverWatermarks puts in doubt those of every job that has any, and of these jobs.

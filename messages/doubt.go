@@ -2,7 +2,6 @@ package messages
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 )
 
@@ -24,12 +23,8 @@ type Doubt struct {
 func (d Doubt) Stands() bool { return !d.Backup.IsZero() || !d.HandedOver.IsZero() }
 
 // DoubtOf reads a job's.
-func DoubtOf(ctx context.Context, shelf Shelf, job string) (d Doubt, _ error) {
-	text, err := shelf.Get(ctx, doubtPrefix+KeyOf(job))
-	if err != nil || text == "" {
-		return d, err
-	}
-	return d, json.Unmarshal([]byte(text), &d)
+func DoubtOf(ctx context.Context, shelf Shelf, job string) (Doubt, error) {
+	return getJSON[Doubt](ctx, shelf, doubtPrefix+KeyOf(job))
 }
 
 // ChangeDoubt changes a job's in one step. change may be called again.

@@ -15,19 +15,28 @@ type entry = *jetstream.RawStreamMsg
 // each visits, from a stream's leader, the messages on some subjects that follow
 // a position, which starts at zero. It returns the new position.
 func each[T any](ctx context.Context, stream jetstream.Stream, subjects string, after uint64, visit func(T, entry) error) (uint64, error) {
+	return eachEntry(ctx, stream, subjects, after, func(msg entry) error {
+		body, err := decode[T](msg.Data)
+		if err != nil {
+			return err
+		}
+		return visit(body, msg)
+	})
+}
+
+// eachEntry is [each] for messages that need not be whole values, as the chunks of a blob are not.
+func eachEntry(
+	ctx context.Context, stream jetstream.Stream, subjects string, after uint64, visit func(entry) error,
+) (uint64, error) {
 	for {
 		var msg entry
 		err := persist(ctx, func(ctx context.Context) (err error) {
 			msg, err = stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(subjects))
 			return err
 		})
-		var body T
 		if err == nil {
 			after = msg.Sequence
-			body, err = decode[T](msg.Data)
-		}
-		if err == nil {
-			err = visit(body, msg)
+			err = visit(msg)
 		}
 		if errors.Is(err, jetstream.ErrMsgNotFound) || errors.Is(err, errEnough) {
 			return after, nil

@@ -37,7 +37,7 @@ func (b *Bus) CloseRun(ctx context.Context, run Run, keepJob bool) error {
 	if run.IsChild() {
 		return nil
 	}
-	return b.state.purge(ctx, openPrefix(run.lane())+run.ID)
+	return b.state.purge(ctx, openKey(run))
 }
 
 // RunIDs lists the runs that are no children, the oldest first.
@@ -111,7 +111,7 @@ func (b *Bus) ForgetRun(ctx context.Context, run Run) error {
 	for _, pattern := range []string{
 		blobPrefix(run.ID) + ">", dirtyPrefix(run.ID) + ">",
 		taskPrefix(run.ID) + ">", callKey(run.ID, ">"), cancelKey(run.ID), requestKey(cmp.Or(run.Request, "none")),
-		openPrefix(run.lane()) + run.ID, runKey(run.ID), endedKey(run),
+		openKey(run), runKey(run.ID), endedKey(run),
 	} {
 		if err := b.state.purge(ctx, pattern); err != nil {
 			return err
@@ -122,13 +122,12 @@ func (b *Bus) ForgetRun(ctx context.Context, run Run) error {
 
 // ForgetUnsubmitted removes the jobs of submitters that died before they had queued their run.
 func (b *Bus) ForgetUnsubmitted(ctx context.Context, before time.Time) error {
-	open, err := b.state.list(ctx, "open.")
+	open, err := b.OpenRuns(ctx)
 	if err != nil {
 		return err
 	}
 	passed := map[string]bool{}
-	for _, key := range open {
-		_, id, _ := strings.Cut(key, ".")
+	for _, id := range open {
 		passed[id] = true
 	}
 	chunks, err := b.state.list(ctx, "blob.")

@@ -77,7 +77,7 @@ func (b *Bus) promote(ctx context.Context, run *Run) error {
 	if run.IsChild() {
 		return nil
 	}
-	if err := create(ctx, b.state, openPrefix(run.lane())+run.ID, Ticket{Run: run.ID}); err != nil {
+	if err := b.noteOpen(ctx, *run); err != nil {
 		return err
 	}
 	return b.leaveLane(ctx, former, run.ID)

@@ -58,7 +58,7 @@ func (b *Bus) reopen(ctx context.Context, seen Run) error {
 	if err := b.state.purge(ctx, cancelKey(seen.ID)); err != nil {
 		return err
 	}
-	if err := create(ctx, b.state, openPrefix(seen.lane())+seen.ID, Ticket{Run: seen.ID}); err != nil {
+	if err := b.noteOpen(ctx, seen); err != nil {
 		return err
 	}
 	_, err := update(ctx, b.state, runKey(seen.ID), func(run *Run) error {

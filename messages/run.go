@@ -1,11 +1,7 @@
 package messages
 
 import (
-	"context"
-	"crypto/rand"
 	"encoding/json"
-	"regexp"
-	"strings"
 	"time"
 )
 
@@ -164,85 +160,4 @@ type Status struct {
 type Waits struct {
 	ForReader time.Duration `json:"forReader"`
 	ForWriter time.Duration `json:"forWriter"`
-}
-
-var runID = regexp.MustCompile(`^[\w-]{1,64}$`)
-
-const runIDTime = "20060102-150405-"
-
-// NewRunID returns an id that sorts by time.
-func NewRunID() string {
-	return time.Now().UTC().Format(runIDTime) + strings.ToLower(rand.Text()[:10])
-}
-
-// TimeOfRunID is the second in which an id was made, or zero if [NewRunID] did not make it.
-func TimeOfRunID(id string) time.Time {
-	made, _ := time.Parse(runIDTime, id[:min(len(id), len(runIDTime))]) // It gives zero with its error.
-	return made
-}
-
-// IsRunID reports whether text is safe as a run's key or file name.
-func IsRunID(text string) bool { return runID.MatchString(text) }
-
-func runKey(id string) string    { return "run." + id }
-func cancelKey(id string) string { return "cancel." + id }
-
-// openPrefix indexes the runs that still need a planner.
-func openPrefix(group string) string { return "open." + group + "." }
-
-// Submit stores a new run and queues it.
-func (b *Bus) Submit(ctx context.Context, run Run) error {
-	if err := create(ctx, b.state, runKey(run.ID), run); err != nil {
-		return err
-	}
-	if err := create(ctx, b.state, openPrefix(run.lane())+run.ID, Ticket{Run: run.ID}); err != nil {
-		return err
-	}
-	if run.Ending != "" {
-		hint(b, urgentSubjects+run.Group, Ticket{Run: run.ID})
-	}
-	return b.enqueueRun(ctx, run.lane(), run.ID)
-}
-
-func (b *Bus) enqueueRun(ctx context.Context, group, id string) error {
-	return b.enqueue(ctx, runSubjects+group+"."+id, Ticket{Run: id})
-}
-
-// Run reads a run, or returns [ErrNotFound].
-func (b *Bus) Run(ctx context.Context, id string) (Run, error) {
-	if !IsRunID(id) {
-		return Run{}, ErrNotFound
-	}
-	run, _, err := load[Run](ctx, b.state, runKey(id))
-	return run, err
-}
-
-// ClaimRun makes the caller the run's planner, or returns [ErrTaken].
-func (b *Bus) ClaimRun(ctx context.Context, id string) (*Claim[Run], Run, error) {
-	return claim(ctx, b, runKey(id), func(run *Run) error {
-		run.Term++
-		return b.promote(ctx, run)
-	})
-}
-
-// RunHeld reports whether a planner leads the run, or its parent.
-func (b *Bus) RunHeld(ctx context.Context, id string) (bool, error) {
-	return b.leases.has(ctx, runKey(RootOf(id)))
-}
-
-// RequestCancel asks a run's planner, present or future, to cancel it.
-func (b *Bus) RequestCancel(ctx context.Context, id string) error {
-	if err := refuseChild(id, "cancel"); err != nil {
-		return err
-	}
-	if err := create(ctx, b.state, cancelKey(id), Ticket{Run: id}); err != nil {
-		return err
-	}
-	hint(b, cancelSubjects+id, Ticket{Run: id})
-	return nil
-}
-
-// CancelRequested reports whether RequestCancel was called for the run, or for its parent.
-func (b *Bus) CancelRequested(ctx context.Context, id string) (bool, error) {
-	return b.state.has(ctx, cancelKey(RootOf(id)))
 }
