@@ -27,11 +27,16 @@ type headway struct {
 
 // newTuner leaves alone the tables of a larger job, which share their channels, and all targets but SQL databases.
 func (d *dispatcher) newTuner() *tuner {
-	_, intoDatabase := d.job.Writer.(engine.Repairer)
-	if !intoDatabase || d.share != nil || d.job.Settings.FixedChannels || d.channels < 2 {
+	if !isSQLDatabase(d.job.Writer) || d.share != nil || d.job.Settings.FixedChannels || d.channels < 2 {
 		return &tuner{}
 	}
 	return &tuner{Tuner: tuning.New(d.channels), ceiling: d.channels, ticks: time.Tick(tuning.Every)}
+}
+
+// isSQLDatabase goes by a trait that, of the built-in writers, only those of SQL databases have.
+func isSQLDatabase(writer engine.Writer) bool {
+	_, repairs := writer.(engine.Repairer)
+	return repairs
 }
 
 func (t *tuner) tune(d *dispatcher) {

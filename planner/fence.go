@@ -58,3 +58,11 @@ func (f runFence) Recall(ctx context.Context, key string) ([]byte, error) {
 func (f runFence) Lock(ctx context.Context, target string) (func(), error) {
 	return f.config.Lock(ctx, target)
 }
+
+// claimFence asks only whether the planner still leads the run.
+type claimFence struct{ runFence }
+
+func (f claimFence) Check(ctx context.Context) error {
+	_, err := f.claim.Read(ctx)
+	return fenced(err)
+}

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/engine/job"
 	"github.com/dray-sync/dray/internal/wait"
 	"github.com/dray-sync/dray/messages"
@@ -52,32 +51,19 @@ func (t *partTally) hasSucceeded(i int) bool {
 func (t *partTally) note(i int, status messages.Status) {
 	t.noting.Lock()
 	defer t.noting.Unlock()
-	for _, text := range status.Warnings[min(len(t.statuses[i].Warnings), len(status.Warnings)):] {
-		if !slices.Contains(t.job.Warnings, text) {
-			t.warn(t.parts[i].Label() + ": " + text)
-		}
-	}
+	t.passOnWarnings(t.parts[i].Label(), t.statuses[i], status)
 	t.statuses[i] = status
 }
 
 func (t *partTally) sum() {
 	t.noting.Lock()
 	defer t.noting.Unlock()
+	t.sumChildren(messages.Rounds{}, t.waiting, t.statuses)
 	own := &t.record.Status
-	own.Tasks, own.TasksDone, own.PartsDone, own.Progress = 0, 0, 0, 0
-	own.Waiting, own.Waits = t.waiting, messages.Waits{}
-	var counts engine.Counts
-	var altered *messages.Altered
+	own.PartsDone = 0
 	complete := make([]byte, (len(t.statuses)+7)/8)
 	for i, s := range t.statuses {
-		altered = altered.Plus(s.Altered)
-		counts = counts.Plus(engine.Counts(s.Counts))
-		own.Waits = plusWaits(own.Waits, s.Waits)
-		own.Tasks += s.Tasks
-		own.TasksDone += s.TasksDone
-		own.Progress += s.Progress / float64(len(t.parts))
 		own.Advanced = own.Advanced || s.Advanced
-		own.Waiting = cmp.Or(own.Waiting, s.Waiting)
 		own.Delivery = cmp.Or(own.Delivery, s.Delivery)
 		if s.State == messages.RunSucceeded {
 			own.PartsDone++
@@ -85,8 +71,6 @@ func (t *partTally) sum() {
 		}
 	}
 	t.record.CompleteParts = complete
-	own.Altered = altered
-	own.Counts, own.Done = messages.Counts(counts), messages.Counts(counts)
 }
 
 // report keeps the run's status up to date until stop.

@@ -60,7 +60,7 @@ func (m manyTables) newScreen(caps messages.Caps) *job.Screen {
 }
 
 func (m manyTables) screenPart(ctx context.Context, t *partTally, screen *job.Screen, i int) (agrees bool, _ error) {
-	id := messages.ChildID(m.record.ID, messages.PartChild, i)
+	id := m.partID(i)
 	// A part that has a run is that run's to finish.
 	if _, err := m.bus.Run(ctx, id); !errors.Is(err, messages.ErrNotFound) {
 		return false, err

@@ -4,15 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/engine/job"
-	"github.com/dray-sync/dray/internal/wait"
 	"github.com/dray-sync/dray/messages"
 )
 
@@ -85,14 +80,6 @@ func (s streaming) forgetOldChildren(ctx context.Context) error {
 	return nil
 }
 
-// roundTally adds the statuses of a round's children to the sum of the earlier rounds.
-type roundTally struct {
-	streaming
-
-	noting   sync.Mutex
-	statuses []messages.Status
-}
-
 func gatesOf(children []streamChild) gates {
 	var parts []job.Part
 	for _, child := range children {
@@ -131,91 +118,4 @@ func (t *roundTally) lead(ctx context.Context, i int, child *streamChild) (messa
 	record, err := t.leadChild(ctx, id, t.record.Job+"/"+child.label, child.submission, observe)
 	observe(record.Status)
 	return record, err
-}
-
-func (t *roundTally) note(i int, status messages.Status) {
-	t.noting.Lock()
-	defer t.noting.Unlock()
-	for _, text := range status.Warnings[min(len(t.statuses[i].Warnings), len(status.Warnings)):] {
-		if !slices.Contains(t.job.Warnings, text) {
-			t.warn(strings.TrimPrefix(status.Job, t.record.Job+"/") + ": " + text)
-		}
-	}
-	t.statuses[i] = status
-}
-
-func (t *roundTally) sum() {
-	t.noting.Lock()
-	defer t.noting.Unlock()
-	own, earlier := &t.record.Status, t.record.Rounds
-	own.Tasks, own.TasksDone, own.Waits, own.Waiting, own.Progress = earlier.Tasks, earlier.Tasks, earlier.Waits, "", 0
-	own.Altered = earlier.Altered
-	counts := engine.Counts(earlier.Counts)
-	for _, s := range t.statuses {
-		own.Altered = own.Altered.Plus(s.Altered)
-		counts = counts.Plus(engine.Counts(s.Counts))
-		own.Waits = plusWaits(own.Waits, s.Waits)
-		own.Tasks += s.Tasks
-		own.TasksDone += s.TasksDone
-		own.Progress += s.Progress / float64(len(t.statuses))
-		own.Waiting = cmp.Or(own.Waiting, s.Waiting)
-	}
-	own.Counts, own.Done = messages.Counts(counts), messages.Counts(counts)
-}
-
-// report keeps the run's status up to date until stop.
-func (t *roundTally) report(ctx context.Context) (stop func()) {
-	reporting, cancel := context.WithCancel(ctx)
-	var reporters sync.WaitGroup
-	measured := make(chan messages.StreamStatus)
-	last := *cmp.Or(t.record.Stream, &messages.StreamStatus{})
-	// A server that is slow to answer must not hold up the counts.
-	reporters.Go(func() {
-		for wait.Pause(reporting, sweepEvery) {
-			last = t.gauge().read(reporting, last)
-			select {
-			case measured <- last:
-			case <-reporting.Done():
-			}
-		}
-	})
-	reporters.Go(func() {
-		for ticks := 1; wait.Pause(reporting, statusEvery); ticks++ {
-			t.sum()
-			select {
-			case status := <-measured:
-				t.noteMeasured(reporting, status)
-			default:
-			}
-			if ticks%int(sweepEvery/statusEvery) != 0 {
-				t.publish()
-				continue
-			}
-			_ = t.save(ctx) // If the claim is lost, the save that ends the round says so.
-			t.stopIfSuperseded(reporting)
-		}
-	})
-	return func() {
-		cancel()
-		reporters.Wait()
-	}
-}
-
-// noteMeasured passes over a measuring that was cut short. The next makes up for one that cannot be stored.
-func (t *roundTally) noteMeasured(ctx context.Context, status messages.StreamStatus) {
-	if ctx.Err() == nil {
-		t.record.Stream = &status
-		_ = t.gauge().keep(ctx, status, false)
-	}
-}
-
-// stopIfSuperseded ends a stored job's follower once the job is disabled, removed or revised.
-func (s streaming) stopIfSuperseded(ctx context.Context) {
-	if !s.isFired() || !s.job.Changes().Follow {
-		return
-	}
-	if why := s.config.scheduler.WhyStop(ctx, s.record.Job, s.record.Cause.Revision); why != "" {
-		s.warn("following stops, since " + why)
-		_ = s.bus.RequestCancel(ctx, s.record.ID) // It is asked for again in a moment.
-	}
 }

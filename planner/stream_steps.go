@@ -99,14 +99,6 @@ func (l loading) enter(ctx context.Context) error {
 	})
 }
 
-// claimFence asks only whether the planner still leads the run.
-type claimFence struct{ runFence }
-
-func (f claimFence) Check(ctx context.Context) error {
-	_, err := f.claim.Read(ctx)
-	return fenced(err)
-}
-
 // sameJSON ignores the spaces and escapes that storing a value changes.
 func sameJSON(a, b json.RawMessage) bool {
 	x, _ := json.Marshal(a) // What is not JSON equals nothing that was stored.
