@@ -46,7 +46,7 @@ type attempt struct {
 // run moves the task's rows and records its outcome. When working ends, it hands the task back.
 func (a *attempt) run(working context.Context, ticket messages.Ticket) {
 	a.began = time.Now()
-	a.publish(messages.TaskRunning)
+	a.publish(messages.TaskRunning, "")
 	ctx, stop := context.WithCancelCause(a.claim.Context())
 	defer stop(nil)
 	interrupt := func() { stop(errInterrupted) }
@@ -68,7 +68,7 @@ func (a *attempt) run(working context.Context, ticket messages.Ticket) {
 	a.claim.Release()
 	if err != nil {
 		a.log.Info("the attempt's outcome was not recorded", "error", err)
-		a.publish(ended.State)
+		a.publish(ended.State, "")
 		return
 	}
 	if ended.State == messages.TaskSucceeded {
@@ -205,10 +205,12 @@ func (a *attempt) progress() (messages.Counts, messages.Waits) {
 	return messages.Counts(p.Counts), messages.Waits{ForReader: p.WaitForReader, ForWriter: p.WaitForWriter}
 }
 
-func (a *attempt) publish(state messages.TaskState) {
+func (a *attempt) publish(state messages.TaskState, waiting string) {
 	counts, waits := a.progress()
 	a.executor.metrics.advance(&a.counted, counts)
-	a.bus.PublishEvent(a.runID, messages.Event{Task: a.record.Index, Term: a.record.Term, State: state, Counts: counts, Waits: waits})
+	a.bus.PublishEvent(a.runID, messages.Event{
+		Task: a.record.Index, Term: a.record.Term, State: state, Counts: counts, Waits: waits, Waiting: waiting,
+	})
 }
 
 // warnings is safe for a task that was left behind to add to.

@@ -57,7 +57,7 @@ func (a *attempt) watch(ctx context.Context, stallTimeout time.Duration) (engine
 				a.log.Warn("the task does not stop, and is left behind")
 				return engine.Outcome{}, whyStopped(ctx, where)
 			}
-			a.publish(messages.TaskRunning)
+			a.publish(messages.TaskRunning, "")
 			continue
 		}
 		if now := a.task.Progress(); now != last || sides.Throttled.Load() && !sides.Writing.Load() {
@@ -66,7 +66,7 @@ func (a *attempt) watch(ctx context.Context, stallTimeout time.Duration) (engine
 		wanted = time.Now()
 		var waiting string
 		where, waiting = whereabouts(waits, sides, time.Since(moved))
-		a.publishWaiting(waiting)
+		a.publish(messages.TaskRunning, waiting)
 		if time.Since(moved) > stallTimeout {
 			stop(fmt.Errorf("no row has moved for %s while %s: look for a lock or a dead connection, "+
 				"or raise setting.stallTimeout", stallTimeout, where))
@@ -99,16 +99,4 @@ func whyStopped(ctx context.Context, where string) error {
 		return fmt.Errorf("%w. It was %s", context.Cause(ctx), where)
 	}
 	return context.Cause(ctx)
-}
-
-func (a *attempt) publishWaiting(waiting string) {
-	if waiting == "" {
-		a.publish(messages.TaskRunning)
-		return
-	}
-	counts, waits := a.progress()
-	a.bus.PublishEvent(a.runID, messages.Event{
-		Task: a.record.Index, Term: a.record.Term, State: messages.TaskRunning, Counts: counts, Waits: waits,
-		Waiting: waiting,
-	})
 }
