@@ -44,3 +44,10 @@ func (s *Server) writeCertificate() error {
 	s.caFile = s.path(certificateFile)
 	return errors.Join(s.writeFile(certificateFile, certificate), s.writeFile(keyFile, key))
 }
+
+// writeCertificate returns the paths of a new certificate and its key.
+func (d *Daemon) writeCertificate() (certificatePath, keyPath string) {
+	certificate, key, err := Certificate()
+	d.Check(err)
+	return d.Write(certificateFile, string(certificate)), d.Write(keyFile, string(key))
+}

@@ -56,10 +56,7 @@ func StartClickHouse() (*ClickHouse, error) {
 		return nil, err
 	}
 	s := &ClickHouse{Daemon: NewDaemon(), User: "dray", Password: rand.Text()}
-	certificate, key, err := Certificate()
-	s.Check(err)
-	s.CAFile = s.Write(certificateFile, string(certificate))
-	s.Write(keyFile, string(key))
+	s.CAFile, _ = s.writeCertificate()
 	const anyUser = "<quota>default</quota><networks><ip>127.0.0.1</ip></networks>"
 	s.Write("users.xml", fmt.Sprintf(clickHouseUsers, s.Password, anyUser))
 	port, tlsPort := s.Port(), s.Port()

@@ -82,16 +82,15 @@ func StartFTP(settings ...string) (*FTP, error) {
 	// Only the anonymous login works without an account of the system. It can have a password all the same.
 	s := &FTP{Daemon: NewDaemon(), Host: loopback, User: "ftp", Password: rand.Text()}
 	s.Port = s.Daemon.Port()
-	certificate, key, err := Certificate()
-	s.Check(err)
-	s.CAFile = s.Write(certificateFile, string(certificate))
+	certificate, key := s.writeCertificate()
+	s.CAFile = certificate
 	config := s.Write("vsftpd.conf", strings.Join(append([]string{
 		"listen=YES", "listen_address=" + s.Host, "listen_port=" + s.Port, "run_as_launching_user=YES",
 		"anonymous_enable=YES", "anon_root=" + s.Dir, "anon_world_readable_only=NO", "delay_failed_login=0",
 		"secure_email_list_enable=YES", "email_password_file=" + s.Write("passwords", s.Password+"\n"),
 		"write_enable=YES", "anon_upload_enable=YES", "anon_mkdir_write_enable=YES", "anon_other_write_enable=YES",
 		"ssl_enable=YES", "allow_anon_ssl=YES", "ssl_ciphers=HIGH", "max_per_ip=0",
-		"rsa_cert_file=" + s.CAFile, "rsa_private_key_file=" + s.Write(keyFile, string(key)),
+		"rsa_cert_file=" + s.CAFile, "rsa_private_key_file=" + key,
 	}, settings...), "\n")+"\n")
 	return s, s.Start([]string{vsftpd, config}, nil, s.Port)
 }

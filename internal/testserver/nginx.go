@@ -17,8 +17,7 @@ func (p *Pool) Nginx(t testing.TB, locations string) string {
 	d := NewDaemon()
 	port := d.Port()
 	address := net.JoinHostPort(loopback, port)
-	certificate, key, err := Certificate()
-	d.Check(err)
+	certificate, key := d.writeCertificate()
 	config := d.Write("nginx.conf", fmt.Sprintf(`
 		daemon off;
 		master_process off;
@@ -37,7 +36,7 @@ func (p *Pool) Nginx(t testing.TB, locations string) string {
 				ssl_certificate_key %q;
 				%s
 			}
-		}`, address, d.Write(certificateFile, string(certificate)), d.Write(keyFile, string(key)), locations))
+		}`, address, certificate, key, locations))
 	p.Require(t, d.Start([]string{filepath.Join(dir, "nginx"), "-p", d.Dir, "-c", config}, nil, port))
 	t.Cleanup(d.Stop)
 	return "https://" + address

@@ -1,12 +1,7 @@
 import java.io.File;
 import java.net.*;
-import java.util.HashMap;
-import javax.security.sasl.AuthenticationException;
-import javax.servlet.http.*;
-import org.apache.commons.io.IOUtils;
 import org.apache.hadoop.hive.conf.HiveConf;
 import org.apache.hive.service.Service;
-import org.apache.hive.service.auth.PasswdAuthenticationProvider;
 import org.apache.hive.service.cli.*;
 import org.apache.hive.service.cli.thrift.*;
 import org.apache.hive.service.server.HiveServer2;
@@ -17,47 +12,6 @@ import org.spark_project.jetty.servlet.*;
 
 /** Runs HiveServer2 with its metastore inside it, and a ZooKeeper if it is to be found through one. */
 public class Hive {
-  public static class Passwords implements PasswdAuthenticationProvider {
-    public void Authenticate(String user, String password) throws AuthenticationException {
-      if (!password.equals("secret")) {
-        throw new AuthenticationException("wrong password");
-      }
-    }
-  }
-
-  /** Lets tests ask Hive itself, with no login. NUL parts statements and ends values, and \1 ends rows. */
-  static class Queries extends HttpServlet {
-    private final CLIService sessions;
-
-    Queries(CLIService sessions) {
-      this.sessions = sessions;
-    }
-
-    protected void doPost(HttpServletRequest request, HttpServletResponse response) throws java.io.IOException {
-      response.setCharacterEncoding("UTF-8");
-      try {
-        SessionHandle session = sessions.openSession("hive", "", new HashMap<>());
-        OperationHandle last = null;
-        for (String statement : IOUtils.toString(request.getInputStream(), "UTF-8").split("\0")) {
-          last = sessions.executeStatement(session, statement, new HashMap<>());
-        }
-        if (last.hasResultSet()) {
-          RowSet rows = sessions.fetchResults(last, FetchOrientation.FETCH_NEXT, 1000000, FetchType.QUERY_OUTPUT);
-          for (Object[] row : RowSetFactory.create(rows.toTRowSet(), CLIService.SERVER_VERSION)) {
-            for (Object value : row) {
-              response.getWriter().print((value == null ? "NULL" : value) + "\0");
-            }
-            response.getWriter().print("\1");
-          }
-        }
-        sessions.closeSession(session);
-      } catch (HiveSQLException e) {
-        response.setStatus(400);
-        response.getWriter().print(e);
-      }
-    }
-  }
-
   public static void main(String[] args) throws Exception {
     HiveConf conf = new HiveConf();
     HiveServer2 server = new HiveServer2();

@@ -1,15 +1,11 @@
 import java.io.*;
 import java.lang.reflect.Field;
 import java.net.*;
-import java.util.*;
-import javax.security.sasl.AuthenticationException;
 import javax.servlet.http.*;
-import org.apache.commons.io.IOUtils;
 import org.apache.hadoop.hive.conf.HiveConf;
 import org.apache.hadoop.hive.metastore.IHMSHandler;
 import org.apache.hadoop.hive.metastore.api.ThriftHiveMetastore;
 import org.apache.hive.service.Service;
-import org.apache.hive.service.auth.*;
 import org.apache.hive.service.cli.*;
 import org.apache.hive.service.cli.thrift.*;
 import org.apache.hive.service.rpc.thrift.TCLIService;
@@ -30,60 +26,6 @@ public abstract class ModernHive {
   abstract IHMSHandler metastore() throws Exception;
 
   abstract HttpServlet thriftServlet(TProcessor processor, CLIService sessions) throws Exception;
-
-  public static class Passwords implements PasswdAuthenticationProvider {
-    public void authenticate(String user, String password) throws AuthenticationException {
-      if (!password.equals("secret")) {
-        throw new AuthenticationException("wrong password");
-      }
-    }
-
-    /** Hive 3 spells it so. */
-    public void Authenticate(String user, String password) throws AuthenticationException {
-      authenticate(user, password);
-    }
-  }
-
-  /** Lets tests ask Hive itself, with no login. NUL parts statements and ends values, and \1 ends rows. */
-  static class Queries extends HttpServlet {
-    private final CLIService sessions;
-
-    Queries(CLIService sessions) {
-      this.sessions = sessions;
-    }
-
-    protected void doPost(HttpServletRequest request, HttpServletResponse response) throws IOException {
-      response.setCharacterEncoding("UTF-8");
-      try {
-        SessionHandle session = sessions.openSession("hive", "", new HashMap<>());
-        try {
-          answer(session, IOUtils.toString(request.getInputStream(), "UTF-8").split("\0"), response.getWriter());
-        } finally {
-          sessions.closeSession(session);
-        }
-      } catch (Exception e) {
-        response.setStatus(400);
-        response.getWriter().print(e);
-      }
-    }
-
-    private void answer(SessionHandle session, String[] statements, PrintWriter out) throws Exception {
-      OperationHandle last = null;
-      for (String statement : statements) {
-        last = sessions.executeStatement(session, statement, new HashMap<>());
-      }
-      if (!last.hasResultSet()) {
-        return;
-      }
-      RowSet rows = sessions.fetchResults(last, FetchOrientation.FETCH_NEXT, 1000000, FetchType.QUERY_OUTPUT);
-      for (Object[] row : RowSetFactory.create(rows.toTRowSet(), CLIService.SERVER_VERSION)) {
-        for (Object value : row) {
-          out.print((value == null ? "NULL" : value) + "\0");
-        }
-        out.print("\1");
-      }
-    }
-  }
 
   /** The server's threads would keep a process alive that has failed to start. */
   void runOrExit() {

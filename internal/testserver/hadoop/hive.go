@@ -60,7 +60,7 @@ func StartHive(o HiveOptions) (*Hive, error) {
 		"hive.metastore.warehouse.dir": "file://" + j.Path("warehouse"), "hive.exec.scratchdir": "file://" + j.Path("scratch"),
 		"hive.exec.local.scratchdir": j.Path("local"), "hive.downloaded.resources.dir": j.Path("resources"),
 		"hive.server2.logging.operation.enabled": "false", "hive.exec.submit.local.task.via.child": "false", "hive.stats.autogather": "false",
-		"hive.server2.authentication": "CUSTOM", "hive.server2.custom.authentication.class": "Hive$Passwords",
+		"hive.server2.authentication": "CUSTOM", "hive.server2.custom.authentication.class": "Passwords",
 		"hive.exec.counters.pull.interval": "50", "hive.merge.mapfiles": "false", "hive.jar.path": j.Write("empty.jar", ""),
 	}
 	if o.Cluster != nil {
@@ -74,7 +74,7 @@ func StartHive(o HiveOptions) (*Hive, error) {
 	maps.Copy(site, o.Properties)
 	j.writeSite("conf/core-site.xml", core)
 	j.writeSite("conf/hive-site.xml", site)
-	j.compile(launcher)
+	j.compile(launcher, "Passwords", "Queries")
 	command := j.java(o.KDC, "-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xverify:none",
 		"-Djava.io.tmpdir="+j.Dir, launcher)
 	return h, j.Start(command, nil, httpPort)

@@ -64,10 +64,19 @@ func (j *jvm) java(kdc *KDC, args ...string) []string {
 	return append(command, args...)
 }
 
-func (j *jvm) compile(class string) {
+// writeSource puts a class's source on the class path, and returns its path.
+func (j *jvm) writeSource(class string) string {
 	source, err := launchers.ReadFile(class + ".java")
 	j.Check(err)
-	j.Check(run(nil, j.tool("javac"), "-J-XX:TieredStopAtLevel=1", "-nowarn", "-proc:none", "-cp", j.classPath, j.Write("conf/"+class+".java", string(source))))
+	return j.Write("conf/"+class+".java", string(source))
+}
+
+func (j *jvm) compile(classes ...string) {
+	command := []string{j.tool("javac"), "-J-XX:TieredStopAtLevel=1", "-nowarn", "-proc:none", "-cp", j.classPath}
+	for _, class := range classes {
+		command = append(command, j.writeSource(class))
+	}
+	j.Check(run(nil, command...))
 }
 
 // keyStore makes a key for localhost, whose password is its file's name, and returns it and its certificate.

@@ -13,29 +13,26 @@ rootLogger.appenderRef.out.ref=out
 
 // configureModern sets up Hive 3 or 4 as distributions do: a managed table is transactional.
 func (h *Hive) configureModern(version int, home string, site map[string]string) {
-	source, err := launchers.ReadFile("ModernHive.java")
-	h.Check(err)
-	h.Write("conf/ModernHive.java", string(source))
+	h.writeSource("ModernHive")
 	h.Write("conf/log4j2.properties", modernLogging)
 	port := h.Port()
 	h.MetastoreAddress = "localhost:" + port
 	maps.Copy(site, map[string]string{
-		"test.metastore.port":                      port,
-		"hive.server2.custom.authentication.class": "ModernHive$Passwords",
-		"hive.server2.webui.port":                  "0",
-		"hive.metastore.schema.verification":       "false",
-		"hive.metastore.warehouse.external.dir":    "file://" + h.Path("external"),
-		"hive.support.concurrency":                 "true",
-		"hive.txn.manager":                         "org.apache.hadoop.hive.ql.lockmgr.DbTxnManager",
-		"hive.create.as.insert.only":               "true",
-		"metastore.create.as.acid":                 "true",
-		"hive.query.results.cache.enabled":         "false",
-		"hive.notification.event.poll.interval":    "0",
-		"hive.materializedview.rewriting":          "false",
-		"hive.auto.convert.join":                   "false",
-		"hive.exec.dynamic.partition.mode":         "nonstrict",
-		"hive.stats.column.autogather":             "false",
-		"mapreduce.task.io.sort.mb":                "8",
+		"test.metastore.port":                   port,
+		"hive.server2.webui.port":               "0",
+		"hive.metastore.schema.verification":    "false",
+		"hive.metastore.warehouse.external.dir": "file://" + h.Path("external"),
+		"hive.support.concurrency":              "true",
+		"hive.txn.manager":                      "org.apache.hadoop.hive.ql.lockmgr.DbTxnManager",
+		"hive.create.as.insert.only":            "true",
+		"metastore.create.as.acid":              "true",
+		"hive.query.results.cache.enabled":      "false",
+		"hive.notification.event.poll.interval": "0",
+		"hive.materializedview.rewriting":       "false",
+		"hive.auto.convert.join":                "false",
+		"hive.exec.dynamic.partition.mode":      "nonstrict",
+		"hive.stats.column.autogather":          "false",
+		"mapreduce.task.io.sort.mb":             "8",
 	})
 	// As by default, a new table or partition gets statistics.
 	delete(site, "hive.stats.autogather")
