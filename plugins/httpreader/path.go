@@ -44,6 +44,7 @@ func (p path) find(value json.RawMessage) json.RawMessage {
 	if p.query == nil {
 		return value
 	}
+	value, restore := hideBroken(value)
 	var tree any
 	d := json.NewDecoder(bytes.NewReader(value))
 	d.UseNumber()
@@ -54,5 +55,5 @@ func (p path) find(value json.RawMessage) json.RawMessage {
 	} else if p.query.Query().Singular() != nil {
 		tree = matches[0]
 	}
-	return plainjson.Encode(tree)
+	return restore(plainjson.Encode(tree))
 }

@@ -34,8 +34,18 @@ func TestCSVRepliesAsSpreadsheetsSaveThem(t *testing.T) {
 }
 
 func TestHalfACharacterMakesItsRowDirty(t *testing.T) {
-const body = `[{"a": 1, "b": "\ud83d\ude00\n"}, {"a": 2, "b": "cut \ud83d"}, {"a": 3, "b": {"<": 1}}]`
-rows, r := read(t, replying(t, "", body)(""))
-wantRows(t, rows, "1|😀\n", `3|{"<": 1}`)
-wantEqual(t, "dirty rows", r.Counts.Dirty, 1)
+	const body = `[{"a": 1, "b": "\ud83d\ude00\n"}, {"a": 2, "b": "cut \ud83d"}, {"a": 3, "b": {"<": 1}}]`
+	rows, r := read(t, replying(t, "", body)(""))
+	wantRows(t, rows, "1|😀\n", `3|{"<": 1}`)
+	wantEqual(t, "dirty rows", r.Counts.Dirty, 1)
+}
+
+func TestAQueryLeavesBrokenTextForItsRowToBeDirty(t *testing.T) {
+	const body = `[{"b": ["\ud83d\ude00\\ud83d\ufffd"]}, {"b": ["cut \uD83D"]}, {"b": ["\ude00"]}, {"b": ["` + "\xff" + `"]},
+		{"b": ["whole", "\ud83d"]}]`
+	for _, keys := range []string{`column: ["b[0]"]`, `column: ["b[0]"], resultKey: "$[*]"`} {
+		rows, r := read(t, replying(t, "", body)(keys))
+		wantRows(t, rows, "😀\\ud83d\ufffd", "whole")
+		wantEqual(t, "dirty rows", r.Counts.Dirty, 3)
+	}
 }
