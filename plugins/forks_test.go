@@ -160,6 +160,27 @@ func (db database) rewriting(rewrite func(command []byte) []byte) database {
 	})
 }
 
+func TestAPreparedCallIsClosed(t *testing.T) {
+	const prepare, closeStatement = 0x16, 0x19
+	db := mysql(t, servers.MySQL(t, testserver.MariaDB))
+	db.exec("CREATE PROCEDURE p() SELECT 7")
+	var prepared, closed atomic.Int64
+	watched := db.rewriting(func(command []byte) []byte {
+		switch command[0] {
+		case prepare:
+			prepared.Add(1)
+		case closeStatement:
+			closed.Add(1)
+		}
+		return command
+	})
+	rows, _ := read(t, 1, watched.querier("CALL p()"))
+	wantRows(t, rows, "7")
+	if prepared.Load() == 0 || closed.Load() != prepared.Load() {
+		t.Errorf("%d of %d statements were closed", closed.Load(), prepared.Load())
+	}
+}
+
 func TestAProxyThatRefusesLoadDataAndPreparedStatements(t *testing.T) {
 	const prepare = 0x16
 	db := mysql(t, servers.MySQL(t, testserver.MariaDB))

@@ -134,6 +134,10 @@ func (c *conn) Stream(ctx context.Context, query string, rows *sqlread.Rows) err
 	var s *statement
 	err := c.call(ctx, func() (err error) {
 		s, err = c.wire.prepare(query)
+		if err == nil && len(s.columns) == 0 {
+			// Such a statement, as a CALL, is sent as text.
+			return c.wire.command(commandClose, s.id)
+		}
 		return err
 	})
 	if err != nil && !isRefusal(err) {
