@@ -2,13 +2,13 @@ package hdfs
 
 import (
 	"context"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/plugins/internal/filesystem"
 	"github.com/dray-sync/dray/plugins/internal/filetype"
+	"github.com/dray-sync/dray/plugins/internal/inherit"
 	"github.com/dray-sync/dray/plugins/internal/textformat"
 )
 
@@ -23,11 +23,7 @@ func (w *writer) ReadBack(_ context.Context, _ *engine.Env, plugin string, scope
 	if err != nil {
 		return back, err
 	}
-	for _, field := range reflect.VisibleFields(reflect.TypeFor[filesystem.Keys]()) {
-		if key := field.Tag.Get("json"); key != "" && key != "-" {
-			back.Parameter[key] = engine.Inherited("%s", key)
-		}
-	}
+	inherit.Keys(back.Parameter, inherit.KeysOf[filesystem.Keys]()...)
 	back.Reader = strings.Replace(plugin, "writer", "reader", 1)
 	return back, nil
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/internal/hivepath"
 	"github.com/dray-sync/dray/plugins/internal/files"
+	"github.com/dray-sync/dray/plugins/internal/inherit"
 )
 
 // readBackByName reads the files by a glob, since a run is verified before its hook tells Hive of the partitions.
@@ -28,8 +29,6 @@ func (w *writer) readBackByName(scope engine.Scope) (engine.Object, error) {
 		columns = append(columns, engine.Object{"name": field.Name})
 	}
 	parameter := engine.Object{"files": strings.Join(steps, "/"), "column": columns}
-	for _, key := range []string{"table", "jdbcUrl", "username", "userName", "password", "parquetUtcTimestamp"} {
-		parameter[key] = engine.Inherited("%s", key)
-	}
+	inherit.Keys(parameter, "table", "jdbcUrl", "username", "userName", "password", "parquetUtcTimestamp")
 	return parameter, nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/inherit"
 )
 
 // ReadBack makes the writer an [engine.ReadBacker].
@@ -18,12 +19,10 @@ func (w *writer) ReadBack(_ context.Context, _ *engine.Env, _ string, scope engi
 		return engine.ReadBack{}, err
 	}
 	parameter := engine.Object{"column": columns, "type": spec.Type, "timeout": max(1, w.Timeout/1000)}
-	for _, key := range []string{
+	inherit.Keys(parameter,
 		"endpoint", "index", "username", "password", "accessId", "accessKey", "apiKey", "headers",
 		"caFile", "certFile", "keyFile", "esVersion", "compression", "compress", "trySize", "tryInterval",
-	} {
-		parameter[key] = engine.Inherited("%s", key)
-	}
+	)
 	switch {
 	case scope.Where == "":
 	case json.Valid([]byte(scope.Where)):

@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/inherit"
 	"github.com/dray-sync/dray/plugins/internal/lacking"
 )
 
@@ -215,8 +216,6 @@ func (w *writer) ReadBack(_ context.Context, _ *engine.Env, _ string, scope engi
 	parameter := engine.Object{
 		"column": columns, "format": w.Format, "fieldDelimiter": w.Delimiter, "nullFormat": w.NullFormat,
 	}
-	for _, key := range []string{"brokerList", "topic", "username", "password", "caFile", "properties"} {
-		parameter[key] = engine.Inherited("%s", key)
-	}
+	inherit.Keys(parameter, "brokerList", "topic", "username", "password", "caFile", "properties")
 	return engine.ReadBack{Reader: "kafkareader", Parameter: parameter, Base64: true}, nil
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/inherit"
 	"github.com/dray-sync/dray/plugins/internal/lacking"
 )
 
@@ -245,9 +245,6 @@ func (w *writer) ReadBack(_ context.Context, _ *engine.Env, _ string, scope engi
 		columns = append(columns, readColumn{Name: column.Name, Type: column.Type, Splitter: splitter})
 	}
 	parameter := engine.Object{"column": columns, "query": scope.Where}
-	for field := range reflect.TypeFor[Connection]().Fields() {
-		key := field.Tag.Get("json")
-		parameter[key] = engine.Inherited("%s", key)
-	}
+	inherit.Keys(parameter, inherit.KeysOf[Connection]()...)
 	return engine.ReadBack{Reader: readerName, Parameter: parameter}, nil
 }

@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"reflect"
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/plugins/internal/files"
+	"github.com/dray-sync/dray/plugins/internal/inherit"
 	"github.com/dray-sync/dray/plugins/internal/lacking"
 	"github.com/dray-sync/dray/plugins/internal/storage"
 )
@@ -85,7 +85,7 @@ func checkPlain(key, name string) error {
 }
 
 func (w *ftpWriter) ReadBack(_ context.Context, _ *engine.Env, _ string, scope engine.Scope) (engine.ReadBack, error) {
-	back, err := w.readBack("ftpreader", reflect.TypeFor[server](), scope)
+	back, err := w.readBack("ftpreader", inherit.KeysOf[server](), scope)
 	if err != nil {
 		return back, err
 	}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"path"
-	"reflect"
 	"regexp"
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/plugins/internal/files"
+	"github.com/dray-sync/dray/plugins/internal/inherit"
 	"github.com/dray-sync/dray/plugins/internal/lacking"
 	"github.com/dray-sync/dray/plugins/internal/s3"
 	"github.com/dray-sync/dray/plugins/internal/storage"
@@ -154,7 +154,7 @@ func (w *ossWriter) checkFollowed() error {
 }
 
 func (w *ossWriter) ReadBack(_ context.Context, _ *engine.Env, _ string, scope engine.Scope) (engine.ReadBack, error) {
-	back, err := w.readBack("ossreader", reflect.TypeFor[bucket](), scope)
+	back, err := w.readBack("ossreader", inherit.KeysOf[bucket](), scope)
 	if err != nil {
 		return back, err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/dray-sync/dray/plugins/internal/files"
 	"github.com/dray-sync/dray/plugins/internal/filetype"
 	"github.com/dray-sync/dray/plugins/internal/hive"
+	"github.com/dray-sync/dray/plugins/internal/inherit"
 	"github.com/dray-sync/dray/plugins/internal/orc"
 	"github.com/dray-sync/dray/plugins/internal/parquet"
 	"github.com/dray-sync/dray/plugins/internal/storage"
@@ -191,18 +191,14 @@ func (w *writing) Differs(fileType string, form files.Form) string {
 }
 
 // readBack has all that the reader needs but its path. It inherits the keys of login, a struct.
-func (w *writing) readBack(reader string, login reflect.Type, scope engine.Scope) (engine.ReadBack, error) {
+func (w *writing) readBack(reader string, login []string, scope engine.Scope) (engine.ReadBack, error) {
 	if w.FileFormat == "sql" {
 		return engine.ReadBack{}, engine.BadKey("fileFormat",
 			"statements cannot be read back, so the job cannot be verified")
 	}
 	back := w.readBackOf(scope.Target.Schema)
 	back.Reader = reader
-	for field := range login.Fields() {
-		if key := field.Tag.Get("json"); key != "" {
-			back.Parameter[key] = engine.Inherited("%s", key)
-		}
-	}
+	inherit.Keys(back.Parameter, login...)
 	return back, nil
 }
 

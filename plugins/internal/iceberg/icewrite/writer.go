@@ -7,13 +7,13 @@ package icewrite
 import (
 	"cmp"
 	"context"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/internal/lazy"
 	"github.com/dray-sync/dray/plugins/internal/iceberg/icetable"
+	"github.com/dray-sync/dray/plugins/internal/inherit"
 	"github.com/dray-sync/dray/plugins/internal/where"
 )
 
@@ -192,11 +192,7 @@ func (w *writer) MergeChanges() error {
 
 func (w *writer) ReadBack(_ context.Context, _ *engine.Env, _ string, scope engine.Scope) (engine.ReadBack, error) {
 	parameter := engine.Object{"column": scope.Target.Schema.Names()}
-	for _, field := range reflect.VisibleFields(reflect.TypeFor[icetable.Keys]()) {
-		if key := field.Tag.Get("json"); key != "" && key != "-" {
-			parameter[key] = engine.Inherited("%s", key)
-		}
-	}
+	inherit.Keys(parameter, inherit.KeysOf[icetable.Keys]()...)
 	condition := scope.Where
 	if condition == "" && w.condition != nil {
 		condition = w.Overwrite.Where
