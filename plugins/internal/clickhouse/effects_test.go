@@ -8,10 +8,16 @@ import (
 
 func TestOnlyAStatementThatRemovesRowsClearsTheTable(t *testing.T) {
 	for statement, want := range map[string]bool{
-		"TRUNCATE TABLE trips":                                         true,
-		"ALTER TABLE @table DELETE WHERE 1":                            true,
-		"alter table trips drop partition 7":                           true,
-		"DROP TABLE other":                                             false,
+		"TRUNCATE TABLE trips":               true,
+		"ALTER TABLE @table DELETE WHERE 1":  true,
+		"alter table trips drop partition 7": true,
+		"TRUNCATE TABLE db.`Trips`":          true,
+		"":                                   false,
+		"DROP TABLE trips_old":               false,
+		"TRUNCATE TABLE roadtrips":           false,
+		"DROP TABLE @table_old":              false,
+		"DELETE FROM other WHERE id IN (SELECT id FROM trips)": false,
+		"DROP TABLE other": false,
 		"ALTER TABLE trips ADD COLUMN IF NOT EXISTS is_deleted UInt8":  false,
 		"ALTER TABLE @table ADD COLUMN IF NOT EXISTS dropoff DateTime": false,
 	} {

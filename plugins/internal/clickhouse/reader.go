@@ -126,7 +126,10 @@ func (r *reader) open(ctx context.Context, env *engine.Env, connection int) (c *
 
 func (r *reader) probe(ctx context.Context, c *client) error {
 	for i, query := range r.PreSQL {
-		values, err := c.list(ctx, sqlconn.TrimStatement(query))
+		if query = sqlconn.TrimStatement(query); query == "" {
+			continue
+		}
+		values, err := c.list(ctx, query)
 		if err != nil {
 			return sqlconn.Blame(fmt.Sprintf("preSql[%d]", i), err)
 		}

@@ -180,7 +180,7 @@ func TestMistakesAreRefusedByKey(t *testing.T) {
 		db.reader("t", `binary: "id"`):                              "binary",
 		db.reader("t", `session: ["USE x"]`):                        "SET name = value",
 		db.reader("t", `session: ["SET query = 1"]`):                "no setting",
-		db.reader("t", `preSql: ["SELECT 1"]`):                      "does not give 0",
+		db.reader("t", `preSql: [" ;", "SELECT 1"]`):                "preSql[1] does not give 0",
 		db.reader("t", `mandatoryEncoding: "GBK"`):                  "mandatoryEncoding",
 		strings.Replace(db.reader("t"), "clickhouse:", "mysql:", 1): "jdbc:clickhouse://",
 	} {

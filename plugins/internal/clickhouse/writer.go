@@ -9,6 +9,7 @@ import (
 
 	"github.com/dray-sync/dray/engine"
 	"github.com/dray-sync/dray/internal/lazy"
+	"github.com/dray-sync/dray/plugins/internal/inherit"
 	"github.com/dray-sync/dray/plugins/internal/lacking"
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 )
@@ -88,13 +89,16 @@ func (w *writer) Effects() engine.Effects {
 	return effects
 }
 
-var removal = lazy.Regexp(`\b(?:truncate|delete|drop)\b`)
+var (
+	removal   = lazy.Regexp(`(?i)\b(?:truncate|delete|drop)\b`)
+	whereWord = lazy.Regexp(`(?i)\bwhere\b`)
+)
 
 func (w *writer) removesRows(statement string) bool {
-	statement = strings.ToLower(statement)
-	has := func(word string) bool { return strings.Contains(statement, strings.ToLower(word)) }
-	isNamed := func(t namedTable) bool { return has(parseTableName(t.written, "").Name) }
-	return removal().MatchString(statement) && (has("@table") || slices.ContainsFunc(w.tables, isNamed))
+	// A condition only reads the tables that it names.
+	head := whereWord().Split(statement, 2)[0]
+	isNamed := func(t namedTable) bool { return sqlconn.NamesTable(head, parseTableName(t.written, "").Name) }
+	return removal().MatchString(head) && slices.ContainsFunc(w.tables, isNamed)
 }
 
 // open connects with the settings under which an INSERT that has succeeded has stored every row.
@@ -180,8 +184,6 @@ func (w *writer) ReadBack(_ context.Context, _ *engine.Env, _ string, scope engi
 	parameter := engine.Object{
 		"connection": connections, "column": columns, "binary": binary, "where": scope.Where, "splitPk": "auto",
 	}
-	for _, key := range []string{"username", "password", "session", "caFile"} {
-		parameter[key] = engine.Inherited("%s", key)
-	}
+	inherit.Keys(parameter, "username", "password", "session", "caFile")
 	return engine.ReadBack{Reader: "clickhousereader", Parameter: parameter}, err
 }

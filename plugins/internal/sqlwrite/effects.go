@@ -5,18 +5,13 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/dray-sync/dray/engine"
-	"github.com/dray-sync/dray/internal/lazy"
 	"github.com/dray-sync/dray/plugins/internal/sqlconn"
 )
 
-var (
-	// removal matches a statement that removes rows, and gives the text in which it names its tables.
-	removal  = regexp.MustCompile(`(?is)\b(?:truncate|delete|drop\s+table)\b(.*?)(?:\bwhere\b|;|$)`)
-	nameWord = lazy.Regexp(`@?[\pL\pN_$-]+`)
-)
+// removal matches a statement that removes rows, and gives the text in which it names its tables.
+var removal = regexp.MustCompile(`(?is)\b(?:truncate|delete|drop\s+table)\b(.*?)(?:\bwhere\b|;|$)`)
 
 // Effects makes a Writer an [engine.Declarer]. A dialect whose writeMode upserts without naming keys amends it.
 func (w *Writer) Effects() engine.Effects {
@@ -31,18 +26,13 @@ func (w *Writer) Effects() engine.Effects {
 }
 
 func (w *Writer) removesRows(statement string) bool {
-	named := map[string]bool{}
 	for _, match := range removal.FindAllStringSubmatch(statement, -1) {
-		for _, word := range nameWord().FindAllString(match[1], -1) {
-			named[strings.ToLower(word)] = true
+		isNamed := func(t target) bool { return sqlconn.NamesTable(match[1], lastPart(t.name)) }
+		if slices.ContainsFunc(w.tables, isNamed) {
+			return true
 		}
 	}
-	if len(named) == 0 {
-		return false
-	}
-	return named["@table"] || slices.ContainsFunc(w.tables, func(t target) bool {
-		return named[strings.ToLower(lastPart(t.name))]
-	})
+	return false
 }
 
 // delivery names none for a table that is yet to be made, or where a task that left rows is not tried again.
