@@ -5,6 +5,7 @@ import (
 	"math/big"
 
 	"github.com/dray-sync/dray/engine"
+	"github.com/dray-sync/dray/plugins/internal/hive"
 )
 
 // longDigits is how many digits a long always has room for.
@@ -41,7 +42,7 @@ func (u *unscaler) unscale(text []byte, precision, scale int) (unscaled []byte, 
 	if len(u.digits) > precision && u.digits[0] != '0' {
 		return nil, false, false
 	}
-	return shortest(u.twosComplement(d.Negative)), lowest < -scale, true
+	return hive.Shortest(u.twosComplement(d.Negative)), lowest < -scale, true
 }
 
 func (u *unscaler) twosComplement(negative bool) []byte {
@@ -63,12 +64,4 @@ func (u *unscaler) twosComplement(negative bool) []byte {
 	}
 	u.bytes = append(u.bytes[:0], make([]byte, size)...)
 	return u.wide.FillBytes(u.bytes)
-}
-
-// shortest drops the bytes that only repeat the sign.
-func shortest(v []byte) []byte {
-	for len(v) > 1 && v[0] == byte(int8(v[1])>>7) {
-		v = v[1:]
-	}
-	return v
 }

@@ -71,6 +71,27 @@ func appendRounded(dst, text []byte, t *Type) (_ []byte, rounded, ok bool) {
 	return v.appendSigned(dst, d.Negative), lowest < -t.Scale, true
 }
 
+// ExactUnscaled gives a decimal's digits as one integer, in the fewest bytes of big-endian two's complement.
+// It is not ok unless the type holds the number without rounding.
+func ExactUnscaled(text []byte, precision, scale int) (_ []byte, ok bool) {
+	if _, isNumber := engine.SplitDecimal(text); !isNumber || precision > MaxPrecision {
+		return nil, false
+	}
+	unscaled, rounded, ok := appendUnscaled(nil, text, &Type{Size: precision, Scale: scale})
+	if !ok || rounded {
+		return nil, false
+	}
+	return Shortest(unscaled), true
+}
+
+// Shortest drops the leading bytes that a big-endian two's complement integer does not need.
+func Shortest(number []byte) []byte {
+	for len(number) > 1 && number[0] == byte(int8(number[1])>>7) {
+		number = number[1:]
+	}
+	return number
+}
+
 // AppendDecimal appends the text of a big-endian two's complement integer, divided by 10^scale.
 func AppendDecimal(dst, unscaled []byte, scale int) []byte {
 	for len(unscaled) > 8 && unscaled[0] == byte(int8(unscaled[1])>>7) {

@@ -69,3 +69,14 @@ func FuzzType(f *testing.F) {
 		_, _ = typ.ParseJSON([]byte(value), engine.Formats{}, engine.Instant)
 	})
 }
+
+func TestExactUnscaledTakesOnlyWhatTheTypeHolds(t *testing.T) {
+	for text, want := range map[string]string{
+		"0": "00", "-0.00": "00", "0e9": "00", "1.27": "7f", "1.28": "0080", "-1.28": "80", "-1.29": "ff7f",
+		"0001.500": "0096", "15e-1": "0096", "99.99": "270f", "100": "", "1.001": "", "NaN": "", "x": "",
+	} {
+		if got, ok := ExactUnscaled([]byte(text), 4, 2); fmt.Sprintf("%x", got) != want || ok != (want != "") {
+			t.Errorf("%s: got %x, %t", text, got, ok)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/dray-sync/dray/plugins/internal/hive"
 	"github.com/parquet-go/parquet-go/format"
 )
 
@@ -81,17 +82,9 @@ func (n *node) lakeBound(plain []byte) []byte {
 	case n.annotation != "DECIMAL":
 		return plain
 	case n.isBinary():
-		return Shortest(plain)
+		return hive.Shortest(plain)
 	}
-	return Shortest(binary.BigEndian.AppendUint64(nil, uint64(integerOf(plain))))
-}
-
-// Shortest drops the leading bytes that a big-endian two's complement integer does not need.
-func Shortest(number []byte) []byte {
-	for len(number) > 1 && number[0] == byte(int8(number[1])>>7) {
-		number = number[1:]
-	}
-	return number
+	return hive.Shortest(binary.BigEndian.AppendUint64(nil, uint64(integerOf(plain))))
 }
 
 // columnTotal sums up a column's pages in all row groups.

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math"
-	"math/big"
 	"strings"
 	"time"
 
@@ -111,7 +110,7 @@ func Binary(t iceberg.Type, c *engine.Column, row int) ([]byte, bool) {
 		fits := seconds > math.MinInt64/units && seconds < math.MaxInt64/units && nanos%(1e9/units) == 0
 		return le.AppendUint64(nil, uint64(seconds*units+nanos/(1e9/units))), fits
 	case iceberg.DecimalType:
-		return unscaled(c.BytesAt(row), t)
+		return hive.ExactUnscaled(c.BytesAt(row), t.Precision(), t.Scale())
 	case iceberg.UUIDType:
 		id, err := hex.DecodeString(strings.ReplaceAll(string(c.BytesAt(row)), "-", ""))
 		return id, err == nil && len(id) == uuidBytes
@@ -121,27 +120,4 @@ func Binary(t iceberg.Type, c *engine.Column, row int) ([]byte, bool) {
 		return append([]byte{}, c.BytesAt(row)...), true
 	}
 	return nil, false
-}
-
-// unscaled gives a decimal's digits as one integer, in the fewest bytes of big-endian two's complement.
-func unscaled(text []byte, t iceberg.DecimalType) ([]byte, bool) {
-	d, ok := engine.SplitDecimal(text)
-	highest, lowest := d.Span()
-	if !ok || d.NaN || d.Infinite || highest >= lowest && (highest >= t.Precision()-t.Scale() || lowest < -t.Scale()) {
-		return nil, false
-	}
-	digits := []byte{'0'}
-	for power := highest; power >= -t.Scale(); power-- {
-		digits = append(digits, byte('0'+d.Digit(power)))
-	}
-	n, _ := new(big.Int).SetString(string(digits), 10)
-	negative := d.Negative && n.Sign() != 0
-	if negative {
-		n.Sub(n, big.NewInt(1))
-	}
-	value := n.FillBytes(make([]byte, n.BitLen()/8+1))
-	for i := 0; negative && i < len(value); i++ {
-		value[i] = ^value[i]
-	}
-	return value, true
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/dray-sync/dray/engine"
-	"github.com/dray-sync/dray/plugins/internal/parquet"
+	"github.com/dray-sync/dray/plugins/internal/hive"
 )
 
 const (
@@ -157,7 +157,7 @@ func appendBinary(dst []byte, t iceberg.Type, c *engine.Column, row int) []byte 
 	case iceberg.Float64Type:
 		return binary.LittleEndian.AppendUint64(dst, math.Float64bits(c.Floats[row]))
 	case iceberg.DecimalType:
-		return append(dst, parquet.Shortest(c.BytesAt(row))...)
+		return append(dst, hive.Shortest(c.BytesAt(row))...)
 	}
 	if c.Kind <= engine.Bytes {
 		return append(dst, c.BytesAt(row)...)
