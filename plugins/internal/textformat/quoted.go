@@ -196,6 +196,7 @@ func numberedRune(text []byte) (r rune, rest []byte, ok bool) {
 	if err == nil && utf16.IsSurrogate(r) && len(rest) >= 6 && rest[0] == '\\' {
 		low, _ := strconv.ParseUint(string(rest[2:6]), 16, 16)
 		r, rest = utf16.DecodeRune(r, rune(low)), rest[6:]
+		return r, rest, r != utf8.RuneError
 	}
-	return r, rest, err == nil && r != utf8.RuneError && !utf16.IsSurrogate(r)
+	return r, rest, err == nil && !utf16.IsSurrogate(r)
 }
