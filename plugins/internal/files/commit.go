@@ -190,10 +190,12 @@ func (f folder) published(ctx context.Context) (map[int]engine.Counts, error) {
 		if len(staged) == 0 {
 			continue
 		}
-		if info, err := f.store.Stat(ctx, staged[0].Final); err == nil && !info.Dir {
-			kept[task] = outcome.Counts
-		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		inSight, err := f.countInSight(ctx, []string{staged[0].Final})
+		if err != nil {
 			return nil, err
+		}
+		if inSight > 0 {
+			kept[task] = outcome.Counts
 		}
 	}
 	return kept, nil

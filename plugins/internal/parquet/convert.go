@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -61,7 +60,7 @@ func converterOf(leaf *node, kind engine.Kind, julian bool, zone *time.Location)
 		return func(dst *engine.Column, raw []byte) { dst.AppendInt(integerOf(raw) * nanos) }
 	case kind == engine.Date && julian:
 		return func(dst *engine.Column, raw []byte) { dst.AppendInt(hive.FromJulian(integerOf(raw))) }
-	case leaf.physical == format.Int32 && strings.HasPrefix(leaf.annotation, "UINT"):
+	case leaf.physical == format.Int32 && leaf.isUnsigned():
 		return func(dst *engine.Column, raw []byte) { dst.AppendInt(int64(binary.LittleEndian.Uint32(raw))) }
 	case leaf.physical == format.Int32 || leaf.physical == format.Int64:
 		return func(dst *engine.Column, raw []byte) { dst.AppendInt(integerOf(raw)) }

@@ -116,8 +116,7 @@ func (l *leafWriter) microsOf(nanos []int64) []int64 {
 	micros := l.w.integers[:0]
 	for _, v := range nanos {
 		if v%1e3 != 0 && !l.warned {
-			l.warned = true
-			l.w.env.Warnf("column %s: fractions of a second are lost to fit %s", l.leaf.path[0], l.leaf.annotation)
+			l.warnOfFractions()
 		}
 		micros = append(micros, v/1e3)
 	}

@@ -150,8 +150,7 @@ func (l *leafWriter) integersOf(c *engine.Column, from, to int) []int64 {
 		perSecond := l.leaf.perSecond()
 		for row := from; row < to; row++ {
 			if int64(c.Nanos[row])%(1e9/perSecond) != 0 && !l.warned {
-				l.warned = true
-				l.w.env.Warnf("column %s: fractions of a second are lost to fit %s", l.leaf.path[0], l.leaf.annotation)
+				l.warnOfFractions()
 			}
 			integers = append(integers, c.Ints[row]*perSecond+int64(c.Nanos[row])/(1e9/perSecond))
 		}
@@ -160,6 +159,11 @@ func (l *leafWriter) integersOf(c *engine.Column, from, to int) []int64 {
 	}
 	l.w.integers = integers
 	return integers
+}
+
+func (l *leafWriter) warnOfFractions() {
+	l.warned = true
+	l.w.env.Warnf("column %s: fractions of a second are lost to fit %s", l.leaf.path[0], l.leaf.annotation)
 }
 
 func (l *leafWriter) endPageIfFull() error {

@@ -83,8 +83,6 @@ type fileMetadata struct {
 	Orders    []format.ColumnOrder   `thrift:"7,optional"`
 }
 
-func marshal[T any](v *T) ([]byte, error) { return thrift.Marshal(new(thrift.CompactProtocol), v) }
-
 // appendElements lists a node and all below it, with only the annotations that every reader knows.
 func (n *node) appendElements(elements []format.SchemaElement) []format.SchemaElement {
 	e := format.SchemaElement{Name: n.name, FieldID: n.id, LogicalType: n.logicalType()}

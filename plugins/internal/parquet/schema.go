@@ -170,7 +170,7 @@ func parseNodes(elements []format.SchemaElement, depth int) (_ *node, rest []for
 	e, rest := elements[0], elements[1:]
 	n := &node{
 		name: strings.ToValidUTF8(e.Name, "?"), repetition: e.RepetitionType.V, physical: e.Type.V, length: int(e.TypeLength.V),
-		precision: int(e.Precision.V), scale: int(e.Scale.V),
+		precision: int(e.Precision.V), scale: int(e.Scale.V), id: e.FieldID,
 	}
 	if converted := int(e.ConvertedType.V); e.ConvertedType.Valid && converted >= 0 && converted < len(convertedTypes()) {
 		n.annotation = convertedTypes()[converted]
