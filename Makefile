@@ -26,7 +26,7 @@ dist:
 
 # Renews the profile that guides the build.
 pgo: build servers
-	profiles=$$(mktemp -d) && go run ./bench -no-datax -rows 2000000 -case ^speed/ -profiles $$profiles $(BENCHFLAGS) && \
+	profiles=$$(mktemp -d) && go run ./bench -no-datax -rows 2000000 -case '^speed/[a-z]+-to-' -profiles $$profiles $(BENCHFLAGS) && \
 		go tool pprof -proto $$profiles/*-to-*.pprof > cmd/dray/bench.pgo && rm -r $$profiles
 
 # Installs the test servers that are missing.

@@ -67,6 +67,13 @@ func fileCases(s settings) []speedCase {
 	}
 }
 
+// trialsCase needs a load that is long enough for trials of fewer channels.
+func trialsCase(s settings) speedCase {
+	r := route{postgres, postgres}
+	long := table{rows: 4 * s.rows}
+	return speedCase{route: r, label: "channel-trials", table: long, reference: fixedChannels(r), maxRatio: 1}
+}
+
 func (c speedCase) name() string {
 	if c.label != "" {
 		return "speed/" + c.label

@@ -98,6 +98,7 @@ func run(ctx context.Context, s settings, out io.Writer, progress *log.Logger) e
 		const mostCost = 1.03
 		speed[i].reference, speed[i].maxRatio = otherBuild(s.against, speed[i].route), mostCost
 	}
+	speed = append(speed, trialsCase(s))
 	speed = slices.DeleteFunc(append(speed, refreshCases(s)...), func(c speedCase) bool {
 		return !s.cases.MatchString(c.name())
 	})

@@ -33,8 +33,12 @@ func jobFile(l *lab, r route, t table) object {
 func jobOf(reader, writer plugin) object { return jobOn(channels, reader, writer) }
 
 func jobOn(channels int, reader, writer plugin) object {
+	return jobAt(object{"channel": channels}, reader, writer)
+}
+
+func jobAt(speed object, reader, writer plugin) object {
 	return object{"job": object{
-		"setting": object{"speed": object{"channel": channels}, "errorLimit": object{"record": 0}},
+		"setting": object{"speed": speed, "errorLimit": object{"record": 0}},
 		"content": []object{{"reader": reader, "writer": writer}},
 	}}
 }

@@ -98,6 +98,15 @@ func drayOn(r route) reference {
 	}}
 }
 
+// fixedChannels runs the same job with no trials of fewer channels.
+func fixedChannels(r route) reference {
+	return reference{name: "Dray, with speed.fixed", from: r.from,
+		move: func(ctx context.Context, l *lab, t table) (usage, error) {
+			speed := object{"channel": channels, "fixed": true}
+			return l.runDray(ctx, jobAt(speed, l.store(r.from).reader(t), l.store(r.to).writer(t)), "fixed", t)
+		}}
+}
+
 // otherBuild runs the same job on another build of Dray.
 func otherBuild(binary string, r route) reference {
 	return reference{name: "the other build", from: r.from,

@@ -156,6 +156,9 @@ func arguments(least, most int, wanted string) cobra.PositionalArgs {
 // commandHint spots a mistyped command among the root's arguments.
 func commandHint(cmd *cobra.Command, args []string) string {
 	if len(args) > 0 && cmd.HasSubCommands() {
+		if args[0] == "version" && !cmd.HasParent() {
+			return " (did you mean `dray --version`?)"
+		}
 		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
 			return fmt.Sprintf(" (did you mean `%s %s`?)", cmd.CommandPath(), near[0])
 		}
