@@ -37,7 +37,7 @@ type reader struct{ sqlread.Reader }
 
 func (r *reader) Validate() error {
 	return r.Init(sqlread.Dialect{
-		Connect:  connectReader,
+		Connect: connectReader,
 		OpenLog: openLog,
 		Bulk:    bulkPath,
 	})

@@ -36,7 +36,8 @@ func (in *Input) Expect(fileType string) error {
 	case actual != "" && actual != fileType:
 		return fmt.Errorf("its fileType is %s, not %s: read it with hdfsreader, and set fileType to %[1]q", actual, fileType)
 	case actual == "" && fileType != "text" && string(head) != "SEQ\x06":
-		return fmt.Errorf("it is not a file of type %s: set fileType to one of text, csv, orc, parquet, seq and rc", fileType)
+		return fmt.Errorf("it is not a file of type %s: set fileType to the one that it has, such as text, csv or json",
+			fileType)
 	}
 	return nil
 }

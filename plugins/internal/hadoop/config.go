@@ -68,7 +68,11 @@ func (c Config) Get(name string) string {
 func (c Config) Number(name string, fallback int64) (int64, error) {
 	text := strings.ToLower(cmp.Or(c.Get(name), strconv.FormatInt(fallback, 10)))
 	shift := 10 * (strings.IndexByte("kmg", text[len(text)-1]) + 1)
-	n, err := strconv.ParseInt(strings.TrimRight(text, "kmg"), 10, 40)
+	digits := text
+	if shift > 0 {
+		digits = text[:len(text)-1]
+	}
+	n, err := strconv.ParseInt(digits, 10, 64-shift)
 	if err != nil || n < 0 {
 		return 0, fmt.Errorf("%s must be a whole number, not %q", name, text)
 	}

@@ -18,3 +18,15 @@ func TestTheHeartbeatHasHadoopsUnits(t *testing.T) {
 		t.Error("a size passes for a length of time")
 	}
 }
+
+func TestASizeHasOneUnitAtMost(t *testing.T) {
+	for text, want := range map[string]int64{"5": 5, "128M": 128 << 20, "2g": 2 << 30, "1mk": -1, "9999999999g": -1} {
+		got, err := Config{"size": text}.Number("size", 0)
+		if err != nil {
+			got = -1
+		}
+		if got != want {
+			t.Errorf("%s: got %d, %v", text, got, err)
+		}
+	}
+}

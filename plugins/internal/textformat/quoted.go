@@ -163,7 +163,7 @@ func (s *scanner) appendEscaped(text []byte) (rest []byte) {
 	if s.backslash {
 		letters = "nrtbfeva"
 		if r, rest, ok := numberedRune(text); ok {
-			s.scratch = utf8.AppendRune(s.scratch, r)
+			s.scratch = appendCodePoint(s.scratch, r)
 			return rest
 		}
 	}
@@ -195,8 +195,17 @@ func numberedRune(text []byte) (r rune, rest []byte, ok bool) {
 	r, rest = rune(number), text[skip+digits:]
 	if err == nil && utf16.IsSurrogate(r) && len(rest) >= 6 && rest[0] == '\\' {
 		low, _ := strconv.ParseUint(string(rest[2:6]), 16, 16)
-		r, rest = utf16.DecodeRune(r, rune(low)), rest[6:]
-		return r, rest, r != utf8.RuneError
+		if pair := utf16.DecodeRune(r, rune(low)); pair != utf8.RuneError {
+			return pair, rest[6:], true
+		}
 	}
-	return r, rest, err == nil && !utf16.IsSurrogate(r)
+	return r, rest, err == nil
+}
+
+// appendCodePoint spells half a character as bytes that are not UTF-8, so that its row is dirty.
+func appendCodePoint(dst []byte, r rune) []byte {
+	if utf16.IsSurrogate(r) {
+		return append(dst, 0xed, 0x80|byte(r>>6)&0x3f, 0x80|byte(r)&0x3f)
+	}
+	return utf8.AppendRune(dst, r)
 }
