@@ -13,12 +13,12 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-// openEditor signs in, and opens the editor of a stored job or, with "", of a new one.
-func (b browser) openEditor(name string) {
+// openEditor signs in, and opens the editor of a new job.
+func (b browser) openEditor() {
 	b.Helper()
 	b.do(chromedp.Navigate(b.url + "/#token=" + b.token))
 	b.sees("New job")
-	b.editJob(name)
+	b.editJob("")
 }
 
 func (b browser) editJob(name string) {
@@ -87,7 +87,7 @@ func TestTheEditorDropsAndBendsNothingThatWasTyped(t *testing.T) {
 	b := newSite(t, "--channels", "2").browse()
 	b.call(200, "PUT /connections/shop", fmt.Sprintf(`{"url": %q, "user": %q, "password": %q}`, db.JDBCURL, db.User, db.Password))
 	b.call(200, "PUT /connections/other", `{"url": "sqlite:/other.db"}`)
-	b.openEditor("")
+	b.openEditor()
 	b.holds("performance.setResourceTimingBufferSize(10000) ?? true")
 	b.paste("reader.name", "postgresqlreader", "writer.name", "postgresqlwriter")
 	b.holds(`[...document.querySelector('[data-key$="reader.parameter.use"]').options].map(option => option.value).join() === ',shop'`)
@@ -184,7 +184,7 @@ func TestTheEditorDropsAndBendsNothingThatWasTyped(t *testing.T) {
 func TestAnEditorThatIsLeftTakesNoMoreInput(t *testing.T) {
 	t.Parallel()
 	b := newSite(t).browse()
-	b.openEditor("")
+	b.openEditor()
 	takesFocus := `(box => (box.blur(), box.focus(), box === document.activeElement))(document.getElementById('more-variables'))`
 	b.holds(takesFocus)
 	// The next view never arrives.
@@ -210,7 +210,7 @@ func TestAStoredJobIsEditedRenamedAndCopiedSafely(t *testing.T) {
 	b.call(200, "PUT /jobs/orders?var=value=x", generated(1, 1000))
 	b.call(200, "PUT /jobs/report?var=value=x", strings.Replace(generated(1, 1000), "{setting", `{triggers: [{after: "orders"}], setting`, 1))
 
-	b.openEditor("")
+	b.openEditor()
 	b.do(chromedp.SetUploadFiles(chromedp.CSS("input[type=file]"), []string{filepath.Join(b.dir, "orders.json")}))
 	b.fieldHas("speed.channel", "${ch}")
 	b.hides(db.Password)

@@ -19,7 +19,7 @@ import (
 func (b browser) fillLakeJob(defaultFS, folder, fileType string) {
 	b.Helper()
 	b.write("in.csv", "1,青山,mon\n2,b,mon\n3,c,tue\n")
-	b.openEditor("")
+	b.openEditor()
 	b.paste("reader.name", "txtfilereader", "reader.parameter.path[0]", "in.csv", "writer.name", "hdfswriter", "defaultFS", defaultFS,
 		"writer.parameter.path", folder, "fileName", "t", "fileType", fileType, "writeMode", "overwrite", "partitionBy[0]", "p_day")
 	b.holds(`document.querySelector('[data-key$="reader.parameter.fileFormat"]').checkVisibility()`)

@@ -6,8 +6,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/dray-sync/dray/plugins/internal/hive"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/dray-sync/dray/plugins/internal/hive"
 )
 
 // Summary describes a finished file.

@@ -104,7 +104,7 @@ func TestACatalogCannotLeadOutOfTheAllowedFolders(t *testing.T) {
 	c := localCatalog(t, env)
 	_, err := c.Load(t.Context())
 	wantError(t, err, "DRAY_LOCAL_DIRS")
-	_, err = c.Commit(t.Context(), table, Change{Schema: idSchema(noteColumn(2))})
+	_, err = c.Commit(t.Context(), table, Change{Schema: idSchema(noteColumn())})
 	wantError(t, err, "DRAY_LOCAL_DIRS")
 	climbing := "file://" + env.Dir + "/../" + filepath.Base(outside) + "/x"
 	wantError(t, c.Files().Put(t.Context(), climbing, nil), "DRAY_LOCAL_DIRS")

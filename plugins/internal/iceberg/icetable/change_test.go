@@ -31,15 +31,15 @@ func applied(base *Table, change Change) *Table {
 	return must(parseTable("next", must(text, err)))
 }
 
-func noteColumn(id int) iceberg.NestedField {
-	return iceberg.NestedField{ID: id, Name: "note", Type: iceberg.PrimitiveTypes.String}
+func noteColumn() iceberg.NestedField {
+	return iceberg.NestedField{ID: 2, Name: "note", Type: iceberg.PrimitiveTypes.String}
 }
 
 func TestACommitKeepsWhatDrayDoesNotKnow(t *testing.T) {
 	base := must(parseTable("base", []byte(novel)))
 	s := snapshotOn(base, 2)
 	s.TimestampMs = 1
-	next := applied(base, Change{Snapshot: s, Schema: idSchema(noteColumn(2))})
+	next := applied(base, Change{Snapshot: s, Schema: idSchema(noteColumn())})
 	text := must(json.Marshal(next.document))
 	for _, kept := range []string{
 		`"in a schema"`, `"in a spec"`, `"in a snapshot"`, `"in a ref"`, `"novel":1e400`,
@@ -63,7 +63,7 @@ func TestACommitKeepsWhatDrayDoesNotKnow(t *testing.T) {
 
 func TestTheOldestMetadataTakesACommit(t *testing.T) {
 	base := must(readTable("base", bytes.NewReader(pack([]byte(oldest)))))
-	next := applied(base, Change{Snapshot: snapshotOn(base, 2), Schema: idSchema(noteColumn(2))})
+	next := applied(base, Change{Snapshot: snapshotOn(base, 2), Schema: idSchema(noteColumn())})
 	spec := next.Spec()
 	if next.Location != "file:/lake/t" || spec.Field(0).FieldID != 1000 || next.Current().SequenceNumber != 0 ||
 		len(next.Schemas()) != 2 || !bytes.Contains(next.document["schema"], []byte("note")) {
@@ -137,7 +137,7 @@ func FuzzMetadata(f *testing.F) {
 			continue
 		}
 		s := snapshotOn(base, 77)
-		change, err := Change{Snapshot: s, Schema: idSchema(noteColumn(2))}.fitted(base)
+		change, err := Change{Snapshot: s, Schema: idSchema(noteColumn())}.fitted(base)
 		if err != nil {
 			return
 		}
