@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/dray-sync/dray/internal/life"
+	"github.com/dray-sync/dray/internal/wait"
 	"github.com/dray-sync/dray/messages"
 )
 
@@ -20,6 +21,9 @@ var (
 	errCancelled  = errors.New("cancelled on request")
 	errNothingNew = errors.New("there is nothing new to read")
 )
+
+// endPatience is how long a planner that is told to stop waits to hear that a run's end is stored.
+const endPatience = 2 * time.Second
 
 // lead takes the run from wherever it stands to its end, for as long as this planner holds it.
 // [messages.Run.Next] decides each step.
@@ -102,6 +106,12 @@ func (r *run) happen(ctx context.Context, e life.Event) (life.Action, error) {
 			after.Error)
 	} else if after.Refusal != "" && before.Refusal == "" {
 		r.log.Info("resuming refused", "error", e.Error)
+	}
+	if ends {
+		// A follower that reads the end may stop this planner before it has its answer, and it has yet to tidy up.
+		var stop func()
+		ctx, stop = wait.Outlive(ctx, endPatience)
+		defer stop()
 	}
 	r.record = after
 	err := r.save(ctx)
