@@ -212,7 +212,7 @@ func duck(t *testing.T, query string) string {
 func wantEqual[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if got != want {
-		t.Errorf("%s: got\n%.2000v\nwant\n%.2000v", what, got, want)
+		t.Errorf("%s: got\n%.2000s\nwant\n%.2000s", what, fmt.Sprint(got), fmt.Sprint(want))
 	}
 }
 

@@ -29,6 +29,10 @@ func decodeCSV(text io.Reader, delimiter rune, visit func(record) error) error {
 	if slices.ContainsFunc(header, func(name string) bool { return strings.Contains(name, "\r") }) {
 		return errors.New("its lines end in CR alone, and not in LF or CRLF")
 	}
+	// A plan reaches an executor as JSON, which spells broken names in this way.
+	for i, name := range header {
+		header[i] = string([]rune(name))
+	}
 	for err == nil {
 		var fields []string
 		fields, err = r.Read()

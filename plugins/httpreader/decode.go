@@ -36,7 +36,10 @@ func (r record) keys() (keys []string) {
 		return []string{"$"}
 	}
 	for _, member := range members {
-		keys = append(keys, string(jsontext.NameOf(member)))
+		// The picker finds a value by the name that encoding/json gives it.
+		var name string
+		_ = json.Unmarshal(member.Name, &name) // It was scanned as a string.
+		keys = append(keys, name)
 	}
 	return keys
 }
@@ -128,7 +131,7 @@ func walkKeys(d *json.Decoder, keys []string, visit func(record) error) (found b
 			found, err = walkKeys(d, rest, visit)
 		default:
 			if err = d.Decode(&value); err == nil && keys == nil && isObject {
-				whole = slices.Concat(whole, []byte(","), plainjson.Encode(key), []byte(":"), value)
+				whole = fmt.Appendf(whole, ",%s:%s", plainjson.Encode(key), value)
 			} else if err == nil && keys == nil {
 				err = visit(record{json: value})
 			}

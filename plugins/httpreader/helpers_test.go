@@ -1,6 +1,7 @@
 package httpreader_test
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -51,7 +52,7 @@ func wantRows(t *testing.T, got [][]string, want ...string) {
 func wantEqual[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if got != want {
-		t.Errorf("%s: got\n%.2000v\nwant\n%.2000v", what, got, want)
+		t.Errorf("%s: got\n%.2000s\nwant\n%.2000s", what, fmt.Sprint(got), fmt.Sprint(want))
 	}
 }
 

@@ -22,7 +22,8 @@ type picker struct {
 	// header is the last that was held against the schema.
 	header []string
 	// leftOut has the keys that only later rows have, as far as they were warned of.
-	leftOut []string
+	leftOut        []string
+	warnedOfBroken bool
 }
 
 func newPicker(schema engine.Schema, all bool) *picker {
@@ -46,6 +47,15 @@ func (p *picker) pick(env *engine.Env, row record, columns []engine.Column) erro
 	_ = json.Unmarshal(row.json, &members) // Anything but an object has none.
 	if members == nil && p.all && p.paths[0] == nil {
 		return errors.New("the row is not an object, as the first is")
+	}
+	for name := range members {
+		if !isBroken(name) {
+			continue
+		}
+		if err := p.checkBrokenKeys(env, row); err != nil {
+			return err
+		}
+		break
 	}
 	for i, field := range p.schema {
 		value, known := members[field.Name]
@@ -135,6 +145,9 @@ func (p *picker) compareHeader(env *engine.Env, header []string) {
 		taken = append(taken, header[at])
 	}
 	for _, name := range header {
+		if isBroken(name) {
+			p.warnOfBroken(env, name)
+		}
 		if !slices.Contains(taken, name) {
 			p.leaveOut(env, name)
 		}
