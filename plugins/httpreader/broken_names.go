@@ -1,6 +1,7 @@
 package httpreader
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,16 @@ import (
 // do not use the name.
 
 func isBroken(name string) bool { return strings.ContainsRune(name, utf8.RuneError) }
+
+// hasBrokenKey spares whole rows a second scan of their keys.
+func hasBrokenKey(members map[string]json.RawMessage) bool {
+	for name := range members {
+		if isBroken(name) {
+			return true
+		}
+	}
+	return false
+}
 
 // warnOfBroken names only the first, since the rest have the same cause.
 func (p *picker) warnOfBroken(env *engine.Env, name string) {

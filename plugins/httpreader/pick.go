@@ -48,14 +48,10 @@ func (p *picker) pick(env *engine.Env, row record, columns []engine.Column) erro
 	if members == nil && p.all && p.paths[0] == nil {
 		return errors.New("the row is not an object, as the first is")
 	}
-	for name := range members {
-		if !isBroken(name) {
-			continue
-		}
+	if hasBrokenKey(members) {
 		if err := p.checkBrokenKeys(env, row); err != nil {
 			return err
 		}
-		break
 	}
 	for i, field := range p.schema {
 		value, known := members[field.Name]
