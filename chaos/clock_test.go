@@ -148,3 +148,23 @@ func TestCronFiresNoTimeTwiceWhenTheClockJumps(test *testing.T) {
 		seen[at.Unix()] = true
 	}
 }
+
+// NATS also goes by its wall clock in giving out again a ticket that was pulled and never claimed.
+func TestAPulledTicketComesAgainThoughTheClockHasGoneBack(test *testing.T) {
+	t := newClockTrial(test)
+	// No executor serves this group, so only the test pulls.
+	queue, err := t.bus.TaskQueue(t.ctx, "unserved")
+	check(test, err)
+	lane := messages.Run{Group: "unserved"}.WorkLane()
+	check(test, t.bus.EnqueueTask(t.ctx, lane, "run", messages.Task{Index: 7}))
+	_, _, err = queue.Next(t.ctx, time.Minute)
+	check(test, err)
+	check(test, t.clockOf("serve").jump(-5*time.Hour))
+	for {
+		ticket, _, err := queue.Next(t.ctx, time.Second)
+		if err == nil && ticket.Task == 7 {
+			return
+		}
+		check(test, t.ctx.Err())
+	}
+}

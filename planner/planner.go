@@ -91,6 +91,7 @@ func New(ctx context.Context, config Config) (*Planner, error) {
 func (p *Planner) Run(ctx context.Context) {
 	var work sync.WaitGroup
 	work.Go(func() { p.config.Bus.ExpireLeases(ctx) })
+	work.Go(func() { p.config.Bus.ExpirePulls(ctx) })
 	if p.config.Schedules {
 		work.Go(func() { p.config.scheduler.Run(ctx) })
 		work.Go(func() { p.config.watchIdleStreams(ctx) })
